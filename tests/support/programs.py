@@ -1,0 +1,18 @@
+"""The pinned real programs, which `make test` installs from npm."""
+
+import platform
+import sys
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(__file__).parents[1] / "tools" / "node_modules"
+PLATFORM = f"{sys.platform}-{'arm64' if platform.machine() in ('arm64', 'aarch64') else 'x64'}"
+CLAUDE = TOOLS / "@anthropic-ai" / f"claude-code-{PLATFORM}" / "claude"
+SRT = TOOLS / ".bin" / "srt"
+
+
+def installed(program):
+    if not program.exists():
+        pytest.skip(f"{program.name} is not installed: it needs npm, then `make test`")
+    return program

@@ -1,0 +1,3 @@
+from todo_loop.cli.main import console
+
+console()

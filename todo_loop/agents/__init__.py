@@ -1,0 +1,1 @@
+"""Run one session of a coding agent and say how it ended."""

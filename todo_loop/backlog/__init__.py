@@ -1,0 +1,1 @@
+"""The stories in TODO.md and their graph."""

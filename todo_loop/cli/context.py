@@ -1,0 +1,44 @@
+"""What every command shares: the project, the clock, and the way to print."""
+
+import json
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from todo_loop.clock import Clock
+from todo_loop.masking import printable
+from todo_loop.project import Project
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+StoryId = Annotated[str, typer.Argument(metavar="ID", help="A story, such as S-07.", show_default=False)]
+
+
+@dataclass
+class Invocation:
+    clock: Clock
+    folder: Path = Path()
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.at(self.folder)
+
+
+def invocation(context: typer.Context) -> Invocation:
+    assert isinstance(context.obj, Invocation)
+    return context.obj
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,56 @@
+"""The command table, and the one place where errors become messages."""
+
+import errno
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from todo_loop.cli.context import Invocation, invocation, say, warn
+from todo_loop.clock import Clock, SystemClock
+from todo_loop.errors import Exit, UserError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"todo-loop {version('todo-loop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    folder: Annotated[Path | None, typer.Option("-C", metavar="DIR", help="Work in this folder.")] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Work through the stories in TODO.md with unattended coding agents, and check the results."""
+    invocation(context).folder = folder or Path()
+
+
+def main(arguments: Sequence[str], clock: Clock) -> int:
+    try:
+        app(list(arguments), prog_name="todo-loop", obj=Invocation(clock))
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
+    except UserError as error:
+        warn(f"todo-loop: {error.cause}\n{error.fix}")
+        return error.code
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some disk space" if full else "Mend that"
+        where = f"{error.filename}: " if error.filename else ""
+        warn(f"todo-loop: {where}{error.strerror or error}.\n{fix}, then run the command again.")
+        return Exit.TRY_LATER if full else Exit.BAD_INPUT
+    return Exit.FINE
+
+
+def console() -> None:
+    sys.exit(main(sys.argv[1:], SystemClock()))

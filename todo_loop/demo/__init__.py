@@ -1,0 +1,1 @@
+"""A scratch project and a scripted agent, for a first look without an account."""

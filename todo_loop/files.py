@@ -1,0 +1,73 @@
+"""Reading and replacing files without ever leaving half of one."""
+
+import os
+import secrets
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from todo_loop.errors import UserError
+
+
+def decode(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            f"{name}:{line}: this file is not UTF-8.", fix="Save it again with UTF-8 as its encoding."
+        ) from None
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a file that a person wrote, or nothing if there is no such file."""
+    try:
+        return decode(path.read_bytes(), path)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Replace a file in one step, keeping its mode and any symlink that leads to it.
+
+    A file that can be made again from the journal need not be `durable` against power loss.
+    """
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.todo-loop-tmp")
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    if durable:
+        _sync_folder(target.parent)
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove what a `replace` of this file left behind when it was killed."""
+    target = path.resolve()
+    for draft in target.parent.glob(f".{target.name}.*.todo-loop-tmp"):
+        draft.unlink(missing_ok=True)
+
+
+def unused(path: Path) -> Path:
+    """Return `path`, or a numbered sibling if it is taken."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_stem(f"{path.stem}-{number}")
+    return candidate
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""What keeps a session or a check from committing, publishing or spending."""

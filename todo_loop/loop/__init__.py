@@ -1,0 +1,1 @@
+"""The supervisor: start what is ready, reap one, record it."""

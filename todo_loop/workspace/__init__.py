@@ -1,0 +1,1 @@
+"""The user's files: snapshots, each story's change, checks and hooks."""
