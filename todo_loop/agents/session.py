@@ -1,6 +1,6 @@
 """What goes into a session and what comes out, whichever agent runs it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -40,6 +40,8 @@ class Request:
     # The most that this one process may spend, in USD.
     budget: float | None = None
     grants: frozenset[str] = frozenset()
+    # What the conversation to resume has cost so far, in USD, for an agent that only gives a running total.
+    spent: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,17 @@ class Activity:
     output_tokens: int = 0
     # By window: five_hour, seven_day.
     quota: dict[str, Quota] = field(default_factory=dict)
-    # Set when paid overage was seen, also in a session that went on to answer.
+    # Set when paid overage was seen and the settings do not allow it, also in a session that went on to answer.
     overage: UsageLimit | None = None
+
+    def copy(self) -> "Activity":
+        return replace(
+            self,
+            recent_commands=self.recent_commands.copy(),
+            files=self.files.copy(),
+            denials=self.denials.copy(),
+            quota=self.quota.copy(),
+        )
 
 
 @dataclass(frozen=True)

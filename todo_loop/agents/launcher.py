@@ -1,0 +1,142 @@
+"""The one way in which a session of any kind is started, watched and ended."""
+
+from collections.abc import Callable
+
+from todo_loop.agents import claude_command
+from todo_loop.agents.claude_stream import Stream
+from todo_loop.agents.endings import Ending, Outage, Refused, Stopped, Unfinished, Unrecognised, Unusable
+from todo_loop.agents.events import Lines
+from todo_loop.agents.log import Log
+from todo_loop.agents.session import Activity, Outcome, Request
+from todo_loop.clock import Clock
+from todo_loop.errors import UserError
+from todo_loop.guards.guard import Guards
+from todo_loop.processes.children import Children
+from todo_loop.settings import Settings
+from todo_loop.times import duration
+
+AFTER_RESULT_SEC = 5
+# The wall clock is also corrected by small steps, which are no sleep.
+_SHORTEST_SLEEP_SEC = 10
+_NEVER_RAN = 127
+
+
+class Launcher:
+    """Holds nothing of any one session, so threads can share it."""
+
+    def __init__(self, children: Children, guards: Guards, clock: Clock, settings: Settings) -> None:
+        self._children, self._guards, self._clock, self._settings = children, guards, clock, settings
+
+    def require(self, model: str) -> None:
+        """Raise a UserError if the agent that runs `model` could not be started. Nothing is run."""
+        claude_command.find_program(self._settings)
+        claude_command.mcp_servers(self._settings)
+
+    def run(
+        self,
+        request: Request,
+        *,
+        should_stop: Callable[[], str | None],
+        on_activity: Callable[[Activity], None],
+    ) -> Outcome:
+        """Run a session to its end. Both callbacks are called on this thread, `on_activity` with a copy."""
+        if not request.model[:1].isalnum() or not request.model.isprintable():
+            return _never_ran(Refused(f"{request.model!r} is not the name of a model."))
+        try:
+            command = claude_command.command(request, self._guards.guard(request.grants), self._settings)
+        except UserError as error:
+            return _never_ran(Unusable(error.cause, error.fix))
+        with Log(request.log) as log:
+            watch = _Watch(request, self._settings, self._clock, log, should_stop, on_activity)
+            try:
+                exit_code = self._children.run(
+                    command, on_stdout=watch.stdout, on_stderr=watch.stderr, should_stop=watch.is_over
+                )
+            except OSError as error:
+                if watch.running:
+                    raise
+                fix = "Reinstall Claude Code, or set TODO_LOOP_CLAUDE to a copy that runs."
+                return _never_ran(Unusable(f"{command.argv[0]} could not be started: {error}.", fix))
+            return watch.outcome(exit_code)
+
+
+def _never_ran(ending: Ending) -> Outcome:
+    return Outcome(ending, Activity(), _NEVER_RAN, 0.0)
+
+
+class _Watch:
+    """One running session: its output, and the limits on its time."""
+
+    def __init__(
+        self,
+        request: Request,
+        settings: Settings,
+        clock: Clock,
+        log: Log,
+        should_stop: Callable[[], str | None],
+        on_activity: Callable[[Activity], None],
+    ) -> None:
+        self.running = False
+        self._request, self._settings, self._clock, self._log = request, settings, clock, log
+        self._should_stop, self._on_activity = should_stop, on_activity
+        self._stream = Stream(request, settings, clock)
+        self._stdout, self._stderr = Lines(), Lines()
+        self._shown = Activity()
+        self._began = self._heard = clock.awake()
+        self._began_at = clock.now()
+        self._finished: float | None = None
+        self._cut: Ending | None = None
+
+    def stdout(self, chunk: bytes) -> None:
+        self._heard = self._clock.awake()
+        self._read(self._stdout.feed(chunk))
+
+    def stderr(self, chunk: bytes) -> None:
+        self._read_stderr(self._stderr.feed(chunk))
+
+    def is_over(self) -> bool:
+        self.running = True
+        self._cut = self._cut or self._stream.must_stop() or self._asked_to_stop() or self._out_of_time()
+        return self._cut is not None
+
+    def outcome(self, exit_code: int) -> Outcome:
+        self._read(self._stdout.flush())
+        self._read_stderr(self._stderr.flush())
+        seconds = self._clock.awake() - self._began
+        ending = self._stream.ending(exit_code, self._cut)
+        slept = (self._clock.now() - self._began_at).total_seconds() - seconds
+        if slept >= _SHORTEST_SLEEP_SEC and isinstance(ending, Unfinished | Unrecognised):
+            ending = Outage(f"The machine slept for {duration(slept)} during the session.")
+        return Outcome(ending, self._stream.activity, exit_code, seconds)
+
+    def _read(self, lines: list[bytes]) -> None:
+        self.running = True
+        for line in lines:
+            self._log.write(line)
+            self._stream.read(line)
+        if self._stream.finished and self._finished is None:
+            self._finished = self._heard
+        if self._stream.activity != self._shown:
+            self._shown = self._stream.activity.copy()
+            self._on_activity(self._shown)
+
+    def _read_stderr(self, lines: list[bytes]) -> None:
+        for line in lines:
+            self._log.write(line)
+            self._stream.read_stderr(line)
+
+    def _asked_to_stop(self) -> Stopped | None:
+        reason = self._should_stop()
+        return None if reason is None else Stopped(reason)
+
+    def _out_of_time(self) -> Ending | None:
+        now, settings = self._clock.awake(), self._settings
+        if self._finished is not None:
+            return Unfinished("it did not exit") if now - self._finished >= AFTER_RESULT_SEC else None
+        if not self._stream.started and now - self._began >= settings.startup_sec:
+            return Unrecognised(f"The agent had not started after {duration(settings.startup_sec)}.")
+        if now - self._began >= self._request.limit_sec:
+            return Unfinished(f"it reached its time limit of {duration(self._request.limit_sec)}")
+        if self._stream.started and now - self._heard >= settings.silence_sec:
+            return Unfinished(f"it was silent for {duration(settings.silence_sec)}")
+        return None

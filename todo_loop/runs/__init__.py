@@ -1,0 +1,1 @@
+"""What every kind of run shares: the lock, the window, limits, budget, and the watch over TODO.md."""

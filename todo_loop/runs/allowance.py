@@ -1,0 +1,146 @@
+"""What the account allows: which model may start now, and how much may still be spent."""
+
+import math
+import threading
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from todo_loop.agents.endings import Outage, Unrecognised, Unusable, UsageLimit
+from todo_loop.agents.session import Outcome
+from todo_loop.clock import Clock
+from todo_loop.journal.events import Paused, QuotaSeen, SessionEnded
+from todo_loop.journal.store import Journal
+from todo_loop.masking import one_line
+from todo_loop.runs.pauses import Pause, standing, weekly_quota
+from todo_loop.runs.window import Window
+from todo_loop.settings import Settings
+
+DAY = 24 * 3600
+EPOCH_MARGIN = 1
+# A spoken reset time has lost its seconds.
+SPOKEN_MARGIN = 65
+UNRECOGNISED_RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Backoff:
+    first: float
+    longest: float
+
+    def delay(self, tries: int) -> float:
+        return min(self.first * 2.0 ** min(tries, 20), self.longest)
+
+
+PROBES = Backoff(15, 1800)
+RETRIES = Backoff(2, 300)
+
+
+class Allowance:
+    def __init__(self, journal: Journal, settings: Settings, window: Window, clock: Clock) -> None:
+        self._journal, self._settings, self._window, self._clock = journal, settings, window, clock
+        self._pauses = standing(journal, clock.now())
+        self._lock = threading.Lock()
+        self._probes = self._retries = self._unrecognised = 0
+        self.spent = 0.0
+        # Set once no session can work until the user acts.
+        self.unusable: Unusable | None = None
+        self._keep_reserve()
+
+    def pause_on(self, model: str) -> Pause | None:
+        now = self._clock.now()
+        pauses = [pause for pause in self._pauses if pause.resume_at > now and pause.covers(model)]
+        return max(pauses, key=lambda pause: pause.resume_at, default=None)
+
+    def model_for(self, wanted: str) -> str | Pause:
+        """The model to use now, or else the pause that ends first."""
+        pauses = []
+        for model in filter(None, (wanted, self._settings.fallback_model)):
+            if not (pause := self.pause_on(model)):
+                return model
+            pauses.append(pause)
+        return min(pauses, key=lambda pause: pause.resume_at)
+
+    def money_left(self) -> float | None:
+        budget = self._settings.run_budget
+        if budget is None:
+            return None
+        spent = self.spent
+        if self._settings.billing == "api":
+            sessions = self._journal.find(SessionEnded, since=self._clock.now().timestamp() - DAY)
+            spent = max(spent, sum(session.event.cost or 0 for session in sessions))
+        return round(budget - spent, 6)
+
+    def note(self, model: str, outcome: Outcome) -> None:
+        """Learn from a session's ending, whatever kind of session it was."""
+        with self._lock:
+            self.spent += outcome.activity.cost or 0
+            for name, quota in outcome.activity.quota.items():
+                resets_at = quota.resets_at.timestamp() if quota.resets_at else None
+                self._journal.append(QuotaSeen(name, quota.used, resets_at))
+            if outcome.activity.tool_calls:
+                self._recovered(model)
+            self._note_ending(model, outcome)
+            self._keep_reserve()
+
+    def _note_ending(self, model: str, outcome: Outcome) -> None:
+        match ending := outcome.ending:
+            case UsageLimit():
+                self._limited(model, ending)
+            case Outage():
+                self._retry_later(ending.message)
+            case Unrecognised() if self._unrecognised < UNRECOGNISED_RETRIES or self._window.until:
+                self._unrecognised += 1
+                self._retry_later(ending.message)
+            case Unrecognised():
+                self.unusable = Unusable(
+                    f"The agent failed three times before it said anything: {one_line(ending.message)}",
+                    "Run `claude -p hello` in this folder, and mend what it reports.",
+                )
+            case Unusable():
+                self.unusable = ending
+            case _:
+                self._recovered(model)
+                if outcome.activity.overage and not self._settings.overage:
+                    self._limited(model, outcome.activity.overage)
+
+    def _recovered(self, model: str) -> None:
+        now = self._clock.now()
+        self._pauses = [pause for pause in self._pauses if pause.resume_at > now or not pause.covers(model)]
+        self._retries = self._unrecognised = 0
+        if not self._pauses:
+            self._probes = 0
+
+    def _limited(self, model: str, limit: UsageLimit) -> None:
+        now = self._clock.now()
+        models = sorted({limit.model, model.lower()}) if limit.model else []
+        cause: Literal["overage", "limit"] = "overage" if limit.overage else "limit"
+        margin = EPOCH_MARGIN if limit.exact else SPOKEN_MARGIN
+        resume_at = limit.resets_at.timestamp() + margin if limit.resets_at else -math.inf
+        if resume_at > now.timestamp():
+            self._pause(Paused(cause, limit.message, resume_at, True, models), now)
+        elif limit.overage:
+            # A probe would be paid for, so wait as long as the shortest window can last.
+            self._pause(Paused(cause, limit.message, now.timestamp() + 5 * 3600, True, models), now)
+        elif not self.pause_on(model):
+            probe_at = now.timestamp() + PROBES.delay(self._probes)
+            self._probes += 1
+            self._pause(Paused(cause, limit.message, probe_at, False, models), now)
+
+    def _retry_later(self, message: str) -> None:
+        now = self._clock.now()
+        self._pause(Paused("outage", message, now.timestamp() + RETRIES.delay(self._retries), False), now)
+        self._retries += 1
+
+    def _keep_reserve(self) -> None:
+        now, reserve = self._clock.now(), self._settings.reserve
+        quota = weekly_quota(self._journal, now) if reserve else None
+        if quota and quota.resets_at and round(quota.used * 100 + reserve, 6) >= 100:
+            message = f"{quota.used:.0%} of the weekly quota is used, and {reserve:g}% is reserved"
+            self._pause(Paused("reserve", message, quota.resets_at + EPOCH_MARGIN, True), now)
+
+    def _pause(self, event: Paused, now: datetime) -> None:
+        self._journal.append(event)
+        same = [p for p in self._pauses if (p.event.cause, p.event.models) == (event.cause, event.models)]
+        since = min((pause.since for pause in same), default=now)
+        self._pauses = [p for p in self._pauses if p not in same or p.resume_at > now] + [Pause(event, since)]

@@ -1,0 +1,1 @@
+"""What the user does to a story: set, approve, reject, answer, undo."""
