@@ -11,6 +11,11 @@ from todo_loop.agents.endings import Ending, UsageLimit
 Role = Literal["story", "refill", "plan", "grade", "chat"]
 
 
+def agent_of(model: str) -> Literal["claude", "codex"]:
+    """`codex` and `codex:<model>` choose codex. Any other name is a model of Claude Code's."""
+    return "codex" if model.partition(":")[0].strip().lower() == "codex" else "claude"
+
+
 class Ability(StrEnum):
     """What a session may do. Each agent turns these into its own tools."""
 
@@ -42,6 +47,8 @@ class Request:
     grants: frozenset[str] = frozenset()
     # What the conversation to resume has cost so far, in USD, for an agent that only gives a running total.
     spent: float = 0.0
+    # A file whose text, as it is at that moment, is put back into the context after a compaction.
+    recall: Path | None = None
 
 
 @dataclass(frozen=True)
