@@ -6,14 +6,15 @@ class Capture:
 
     def __init__(self, size: int) -> None:
         self._half = size // 2
-        self._head = b""
-        self._tail = b""
+        self._head = bytearray()
+        self._tail = bytearray()
         self._seen = 0
 
     def add(self, chunk: bytes) -> None:
         room = self._half - len(self._head)
         self._head += chunk[:room]
-        self._tail = (self._tail + chunk[room:])[-self._half :]
+        self._tail += chunk[room:]
+        del self._tail[: -self._half]
         self._seen += len(chunk)
 
     def text(self) -> str:
