@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ _TOOLS = {
     Ability.EDIT: ["Edit", "Write"],
     Ability.WEB: ["WebFetch", "WebSearch"],
 }
+RECALL_HEADING = "The conversation was compacted. This still holds:"
 _BASH_MS = str(15 * 60 * 1000)
 _ENVIRONMENT = {
     "BASH_DEFAULT_TIMEOUT_MS": _BASH_MS,
@@ -68,7 +70,12 @@ def command(request: Request, guard: Guard, settings: Settings) -> Command:
     # One bad value silently voids all of --settings, so the rules that can do without it are flags.
     if guard.denied_commands:
         argv += ["--disallowedTools", ",".join(f"Bash({prefix}:*)" for prefix in guard.denied_commands)]
-    argv += ["--settings", _json(_session_settings(guard, settings)), "--json-schema", _json(request.schema)]
+    argv += [
+        "--settings",
+        _json(_session_settings(request, guard, settings)),
+        "--json-schema",
+        _json(request.schema),
+    ]
     argv += ["--append-system-prompt", request.instructions.replace("\0", "")]
     environment = guard.environment(request.role, request.id, request.story) | _ENVIRONMENT
     return Command(argv, request.cwd, environment, stdin=_prompt(request.prompt), mark=request.id)
@@ -107,9 +114,9 @@ def _has_skills(cwd: Path) -> bool:
     return any(any(folder.glob("skills/*/SKILL.md")) for folder in folders)
 
 
-def _session_settings(guard: Guard, settings: Settings) -> dict[str, Any]:
+def _session_settings(request: Request, guard: Guard, settings: Settings) -> dict[str, Any]:
     # Only an Edit rule with two slashes protects an absolute path. It binds Write and simple commands too.
-    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in guard.protected)
+    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in request.apart(guard.protected))
     values: dict[str, Any] = {
         "permissions": {"deny": [f"Edit(/{pattern}{below})" for pattern in patterns for below in ("", "/**")]}
     }
@@ -118,8 +125,13 @@ def _session_settings(guard: Guard, settings: Settings) -> dict[str, Any]:
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "filesystem": {"denyWrite": [str(path) for path in guard.sandbox_read_only]},
+            "filesystem": {"denyWrite": [str(path) for path in request.apart(guard.sandbox_read_only)]},
         }
+    if request.recall:
+        # Output that began with a brace would be read as orders to Claude Code.
+        script = f"echo {shlex.quote(RECALL_HEADING)}; cat {shlex.quote(str(request.recall))}"
+        hook = {"type": "command", "command": script}
+        values["hooks"] = {"SessionStart": [{"matcher": "compact", "hooks": [hook]}]}
     return values
 
 

@@ -38,7 +38,7 @@ class Stream:
         self._request, self._settings, self._clock = request, settings, clock
         self._meter = Meter(request.spent if request.resume else 0.0)
         self._failure = Failure()
-        self._answer: Answered | None = None
+        self.answer: Answered | None = None
         self._forbidden: Unusable | None = None
         self._hopeless: Ending | None = None
         self._retrying: Outage | None = None
@@ -84,14 +84,14 @@ class Stream:
 
     def ending(self, exit_code: int, cut: Ending | None) -> Ending:
         """`cut` is why we ended the process, if we did."""
-        if settled := self._forbidden or self._answer or self.activity.overage:
+        if settled := self._forbidden or self.answer or self.activity.overage:
             return settled
         if cut and not self.finished:
             # A session that timed out while the service was refusing it is not at fault.
             stuck = self._failure.limit(self._clock.now()) or self._retrying
             return stuck if stuck and isinstance(cut, Unfinished) else cut
         failure = self._failure
-        failed = bool(failure.result or failure.notice or (exit_code and not self.finished))
+        failed = bool(failure.result or failure.notice or (exit_code and not cut))
         if not failed and self.finished:
             return Unfinished("it ended without a result")
         if (failed or not self._model_spoke) and (
@@ -206,6 +206,6 @@ class Stream:
             return
         self.finished = True
         if isinstance(value := event.values.get("structured_output"), dict):
-            self._answer = Answered(value)
+            self.answer = Answered(value)
         if event.flag("is_error") or event.text("subtype").startswith("error"):
             self._failure.result = event

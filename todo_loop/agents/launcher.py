@@ -1,12 +1,13 @@
 """The one way in which a session of any kind is started, watched and ended."""
 
+import signal
 from collections.abc import Callable
 
 from todo_loop.agents import claude_command
 from todo_loop.agents.claude_stream import Stream
 from todo_loop.agents.endings import Ending, Outage, Refused, Stopped, Unfinished, Unrecognised, Unusable
 from todo_loop.agents.events import Lines
-from todo_loop.agents.log import Log
+from todo_loop.agents.log import Log, read_lines
 from todo_loop.agents.session import Activity, Outcome, Request
 from todo_loop.clock import Clock
 from todo_loop.errors import UserError
@@ -31,6 +32,21 @@ class Launcher:
         """Raise a UserError if the agent that runs `model` could not be started. Nothing is run."""
         claude_command.find_program(self._settings)
         claude_command.mcp_servers(self._settings)
+
+    def installed(self, model: str) -> bool:
+        try:
+            self.require(model)
+        except UserError:
+            return False
+        return True
+
+    def replay(self, request: Request) -> Outcome:
+        """Read from its log what a session had done when its supervisor was killed."""
+        stream = Stream(request, self._settings, self._clock)
+        for line in read_lines(request.log):
+            stream.read(line)
+        ending = stream.answer or Stopped("its supervisor was killed")
+        return Outcome(ending, stream.activity, 0 if stream.answer else -signal.SIGKILL, 0.0)
 
     def run(
         self,
@@ -114,8 +130,9 @@ class _Watch:
         for line in lines:
             self._log.write(line)
             self._stream.read(line)
-        if self._stream.finished and self._finished is None:
-            self._finished = self._heard
+            if self._stream.finished and self._finished is None:
+                self._finished = self._heard
+                self._log.write_ending()
         if self._stream.activity != self._shown:
             self._shown = self._stream.activity.copy()
             self._on_activity(self._shown)
