@@ -1,0 +1,108 @@
+"""A story as it stands in TODO.md, and a draft of one that is not there yet."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from todo_loop.backlog.depends import named_ids
+from todo_loop.backlog.fields import Item, find_items, read_value
+from todo_loop.backlog.markdown import unescape, without_comments
+from todo_loop.backlog.verify import verify_commands, verify_value
+from todo_loop.backlog.words import (
+    DEFAULT_MODEL,
+    Field,
+    Kind,
+    Language,
+    Priority,
+    State,
+    canonical_id,
+    is_nothing,
+    priority_named,
+)
+
+__all__ = [
+    "Draft",
+    "Field",
+    "Kind",
+    "Language",
+    "Priority",
+    "State",
+    "Story",
+    "canonical_id",
+    "verify_commands",
+    "verify_value",
+]
+
+# The other fields are acted on, so a paragraph or a comment that merely follows one is no part of it.
+_PROSE = frozenset({Field.SCOPE, Field.DONE_WHEN, Field.EFFECTS, Field.EVIDENCE, Field.HANDOFF})
+
+
+@dataclass(unsafe_hash=True)
+class Story:
+    """Never changed once made, and unaware of its place in the file, so backlogs can share it.
+
+    It is not frozen, as that makes reading a large file much slower.
+    """
+
+    id: str
+    title: str
+    kind: Kind
+    model: str
+    state: State
+    heading: str
+    text: str
+    section: str
+
+    @property
+    def body(self) -> str:
+        return self.text.partition("\n")[2]
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """The known fields. Their positions count from the end of the heading."""
+        return find_items(self.text[len(self.heading) :])
+
+    @cached_property
+    def priority(self) -> Priority:
+        return priority_named(self.value(Field.PRIORITY)) or Priority.MEDIUM
+
+    def value(self, field: Field) -> str:
+        """The field's text, or "" if it is absent or says `none`. A field written twice has both texts."""
+        return "\n".join(text for item in self.items if item.field is field and (text := self._value(item)))
+
+    def _value(self, item: Item) -> str:
+        offset = len(self.heading)
+        prose = item.field in _PROSE
+        raw = self.text[offset + item.value_start : offset + (item.far_end if prose else item.end)]
+        bare = without_comments(raw)
+        if is_nothing(bare.strip()):
+            return ""
+        return unescape(read_value(raw if prose else bare, item.indent))
+
+    def as_json(self) -> dict[str, object]:
+        """`depends` is the IDs that the field names; `Backlog.as_json` also resolves its titles."""
+        return {
+            "id": self.id,
+            "title": self.title,
+            "kind": self.kind.value,
+            "model": self.model,
+            "state": self.state.value,
+            **{field.name.lower(): self.value(field) for field in Field},
+            "verify": verify_commands(self.value(Field.VERIFY)),
+            "depends": named_ids(self.value(Field.DEPENDS)),
+            "priority": self.priority.value,
+            "section": self.section,
+        }
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    kind: Kind = Kind.BUILD
+    model: str = DEFAULT_MODEL
+    state: State = State.TODO
+    key: str = ""
+    """A name by which other drafts of the same batch can depend on this one."""
+    depends: tuple[str, ...] = ()
+    fields: Mapping[Field, str] = dataclasses.field(default_factory=dict)

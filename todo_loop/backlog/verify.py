@@ -1,0 +1,28 @@
+"""The commands in a `verify` field."""
+
+import re
+from collections.abc import Iterable
+
+from todo_loop.backlog.markdown import CODE_SPAN, blocks, dedented, without_comments
+from todo_loop.backlog.words import is_nothing
+
+
+def verify_commands(value: str) -> list[str]:
+    """Return a script for each fence; without one, the code spans; without those, the first line."""
+    text = without_comments(value).strip()
+    fences = [text[block.start : block.end].split("\n")[1:-1] for block in blocks(text) if block.closed]
+    if fences:
+        commands = ["\n".join(dedented(lines)) for lines in fences]
+    else:
+        spans = [match["code"].strip() for match in re.finditer(CODE_SPAN, text)]
+        commands = spans or [re.sub(r"^[-*+] +", "", text.partition("\n")[0]).strip()]
+    return [command for command in commands if not is_nothing(command)]
+
+
+def verify_value(commands: Iterable[str]) -> str:
+    """Return the value from which `verify_commands` reads these commands."""
+    scripts = [command.strip() for command in commands if command.strip()]
+    if not any("\n" in script or "`" in script for script in scripts):
+        return ", ".join(f"`{script}`" for script in scripts)
+    fence = "`" * max([3, *(len(run) + 1 for script in scripts for run in re.findall("`+", script))])
+    return "\n".join(f"{fence}sh\n{script}\n{fence}" for script in scripts)

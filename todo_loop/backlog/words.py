@@ -1,0 +1,142 @@
+"""The words of TODO.md, in both of its languages."""
+
+import re
+import unicodedata
+from enum import StrEnum
+from functools import lru_cache
+
+
+class State(StrEnum):
+    TODO = "todo"
+    DOING = "doing"
+    DONE = "done"
+    BLOCKED = "blocked"
+    NEEDS_USER = "needs-user"
+    AWAITING_APPROVAL = "awaiting-approval"
+    APPROVED = "approved"
+    CANCELLED = "cancelled"
+
+
+class Kind(StrEnum):
+    BUILD = "build"
+    RESEARCH = "research"
+
+
+class Priority(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class Language(StrEnum):
+    EN = "en"
+    JA = "ja"
+
+
+class Field(StrEnum):
+    """In the order in which a story's fields are written."""
+
+    SCOPE = "scope"
+    DONE_WHEN = "done when"
+    VERIFY = "verify"
+    DEPENDS = "depends"
+    EFFECTS = "effects"
+    EVIDENCE = "evidence"
+    HANDOFF = "handoff"
+    PRIORITY = "priority"
+    GOAL = "goal"
+    ESTIMATE = "estimate"
+    REPEAT = "repeat"
+    ASSIGNEE = "assignee"
+    SOURCE = "source"
+
+
+DEFAULT_MODEL = "default"
+DASHES = r"\-‐‑‒–—―−－ー─"
+ID = rf"[SsＳｓ][{DASHES}](\d{{1,9}})(?!\d)"
+NOTHING = r"(?:none|n/a|なし|無し|[\-‐–—―－ー])"
+
+_JAPANESE: dict[Kind | Field, str] = {
+    Kind.BUILD: "実装",
+    Kind.RESEARCH: "調査",
+    Field.SCOPE: "範囲",
+    Field.DONE_WHEN: "完了条件",
+    Field.VERIFY: "検証",
+    Field.DEPENDS: "依存",
+    Field.EFFECTS: "外部作用",
+    Field.EVIDENCE: "証跡",
+    Field.HANDOFF: "引き継ぎ",
+    Field.PRIORITY: "優先度",
+    Field.GOAL: "目標",
+    Field.ESTIMATE: "見積もり",
+    Field.REPEAT: "繰り返し",
+    Field.ASSIGNEE: "担当",
+    Field.SOURCE: "出典",
+}
+
+
+@lru_cache(maxsize=512)
+def _plain(word: str) -> str:
+    """A word without its case, width, emphasis or separators."""
+    return re.sub(rf"[\s_*`{DASHES}]", "", unicodedata.normalize("NFKC", word)).casefold()
+
+
+_STATES = {_plain(state): state for state in State} | {"inprogress": State.DOING, "canceled": State.CANCELLED}
+_KINDS = {_plain(name): kind for kind in Kind for name in (kind, _JAPANESE[kind])}
+_FIELDS = {_plain(name): field for field in Field for name in (field, _JAPANESE[field])} | {
+    "dependson": Field.DEPENDS,
+    "dependencies": Field.DEPENDS,
+    "引継ぎ": Field.HANDOFF,
+}
+_PRIORITIES = {
+    name: priority
+    for priority, japanese in zip(Priority, "高中低", strict=True)
+    for name in (priority, japanese)
+}
+
+
+def state_named(word: str) -> State | None:
+    return _STATES.get(_plain(word))
+
+
+def kind_named(word: str) -> Kind | None:
+    return _KINDS.get(_plain(word))
+
+
+def field_named(word: str) -> Field | None:
+    return _FIELDS.get(_plain(word))
+
+
+def priority_named(word: str) -> Priority | None:
+    return _PRIORITIES.get(_plain(word))
+
+
+def spelled(word: Kind | Field, language: Language) -> str:
+    return _JAPANESE[word] if language is Language.JA else word.value
+
+
+def language_of(word: str) -> Language:
+    """The language of a kind or a field's name, as it was typed."""
+    return Language.EN if _plain(word).isascii() else Language.JA
+
+
+def nothing(language: Language) -> str:
+    return "なし" if language is Language.JA else "none"
+
+
+def is_nothing(value: str) -> bool:
+    return len(value) < 12 and bool(re.fullmatch(rf"[\s*_(（]*{NOTHING}?[\s*_)）.。]*", value, re.IGNORECASE))
+
+
+def story_id(number: int) -> str:
+    return f"S-{number:02}"
+
+
+def id_number(canonical: str) -> int:
+    return int(canonical[2:])
+
+
+def canonical_id(text: str) -> str | None:
+    """Return S-07 for S-07, s-7 or S7, and None for anything that is not an ID."""
+    match = re.fullmatch(rf"[SsＳｓ][{DASHES}]?(\d{{1,9}})", text.strip())
+    return story_id(int(match[1])) if match else None
