@@ -1,0 +1,1 @@
+"""The page and the PDF that a run leaves."""
