@@ -32,6 +32,12 @@ class Settings(BaseModel):
     """Stop after this many stories."""
     dry: bool = False
     """Show what a run would do, and write nothing."""
+    jobs: Count = 1
+    """How many stories to work on at once, each in a worktree of its own."""
+    worktree_setup: str = ""
+    """A command that makes a new worktree usable, such as `npm ci`."""
+    worktree_copy: list[str] = []
+    """Ignored files to copy into each worktree, such as `.env`."""
 
     limit_sec: Positive = 3600
     """The time limit of one story session."""
@@ -50,6 +56,8 @@ class Settings(BaseModel):
 
     claude: str = "claude"
     """The Claude Code program."""
+    codex: str = "codex"
+    """The codex program."""
     fallback_model: str = ""
     """The model to use while a story's own model is at its limit."""
     tools: list[str] = []
@@ -81,6 +89,57 @@ class Settings(BaseModel):
     keep_days: Positive = 30
     """Logs, backups and the snapshots of finished stories are removed after this many days."""
 
+    lens: str = ""
+    """What a refill looks through: a bundled name, a path, a URL or a sentence."""
+    no_refill: bool = False
+    """Never refill during a run."""
+    refill_only: bool = False
+    """Refill, even with work waiting, and run no story."""
+    refill_model: str = "default"
+    """The model for `refill` and `plan`."""
+    refill_limit_sec: Positive = 2700
+    """The time limit of one refill or plan session."""
+    refill_max: Count = 30
+    """The most stories that refills may add in one run."""
+    ledger: bool = False
+    """Keep the ledger, even without `collect.sh` or a ledger folder."""
+
+    no_report: bool = False
+    """End a run without a report."""
+    no_notify: bool = False
+    """Send nothing, by any hook or URL."""
+    notify: list[str] = []
+    """Where to send notifications, as Apprise URLs."""
+
+    grade: bool = False
+    """Have a second model grade each story that a run finishes."""
+    on_mismatch: Literal["note", "reopen"] = "note"
+    """Whether a failed grade only leaves a note, or sends the story back once."""
+    grader: Literal["codex", "claude"] = "codex"
+    """The agent that grades. Where codex is not installed, Claude does."""
+    grade_model: str = ""
+    """The Claude model that grades. By default sonnet for the work of opus, and otherwise opus."""
+    grade_claude: str = ""
+    """The Claude Code program for grading, if it differs from `claude`."""
+    grade_codex: str = ""
+    """The codex program for grading, if it differs from `codex`."""
+    grade_limit_sec: Positive = 1500
+    """The time limit of one grading session."""
+    grade_tag: str = ""
+    """A word to put in the names of audit files."""
+    grade_todo: str = ""
+    """A copy of TODO.md to grade from."""
+    grade_dry: bool = False
+    """Show what would be graded, and by whom, and run nothing."""
+    grade_since: str = ""
+    """A batch covers only what was finished after this time."""
+    grade_max: Annotated[int, Field(ge=0)] = 0
+    """The most stories that one batch grades. 0 is no limit."""
+    grade_wait_sec: Positive = 7200
+    """How long a batch waits for a run to end."""
+    grade_no_wait: bool = False
+    """Start a batch even while a run is going."""
+
     @field_validator("limit_patterns")
     @classmethod
     def _compiles(cls, patterns: list[str]) -> list[str]:
@@ -97,7 +156,8 @@ class Settings(BaseModel):
 
 
 # The project's file gets committed and cloned, so it may not spend, publish or name a program.
-USER_ONLY = frozenset({"billing", "overage", "push", "notify", "claude", "srt", "mcp_config"})
+_PROGRAMS = ("claude", "codex", "grade_claude", "grade_codex", "srt", "mcp_config")
+USER_ONLY = frozenset({"billing", "overage", "push", "notify", *_PROGRAMS})
 # These hold credentials, so they are never copied or shown.
 SECRET = frozenset({"notify"})
 OFF = frozenset({"0", "false", "no", "off"})

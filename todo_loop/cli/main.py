@@ -1,4 +1,4 @@
-"""The command table, and the one place where errors become messages."""
+"""The entry point, and the one place where errors become messages."""
 
 import errno
 import sys
@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from todo_loop.cli.context import Invocation, invocation, say, warn
+from todo_loop.cli.table import Commands
 from todo_loop.clock import Clock, SystemClock
 from todo_loop.errors import Exit, UserError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = typer.Typer(cls=Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _show_version(wanted: bool) -> None:

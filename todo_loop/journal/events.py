@@ -21,6 +21,7 @@ class RunStarted(Event):
     mark: str
     window: str
     billing: str
+    jobs: int = 1
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Changed(Event):
 
 @dataclass(frozen=True)
 class Added(Event):
+    # What wrote the story: user, split, refill, plan, import or repeat.
     origin: str
     parent: str | None = None
 
@@ -217,6 +219,49 @@ class Reverted(Event):
 class Committed(Event):
     sha: str
     pushed: bool
+
+
+@dataclass(frozen=True)
+class Refilled(Event):
+    """One pass of a refill has ended."""
+
+    label: str
+    status: Literal["ok", "fail", "limit"]
+    lens: str = ""
+    reason: str = ""
+    added: list[str] = field(default_factory=list)
+    # The titles of the ideas that were taken up.
+    chosen: list[str] = field(default_factory=list)
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Graded(Event):
+    verdict: Literal["pass", "mismatch", "undecidable"]
+    findings: str
+    grader: str
+    audit: str
+    # False where the grader gave no verdict, so that the story is still to be graded.
+    answered: bool = True
+    reopened: bool = False
+
+
+@dataclass(frozen=True)
+class Flagged(Event):
+    """A session found something that cannot wait for the morning."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Delivered(Event):
+    """A notification was sent, or could not be. `channel` never holds a credential."""
+
+    channel: str
+    occasion: str
+    problem: str = ""
+    # Names what was said, where it is to be said only once.
+    key: str = ""
 
 
 @dataclass(frozen=True)

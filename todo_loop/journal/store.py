@@ -65,6 +65,12 @@ class Journal:
                 (at, self.run, story, session, type(event).__name__, json.dumps(vars(event))),
             )
 
+    def append_to_each(self, event: Event, stories: Sequence[str]) -> None:
+        with self._open() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            for story in stories:
+                self.append(event, story)
+
     def find(
         self,
         *kinds: type[E],

@@ -2,6 +2,8 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -21,6 +23,7 @@ EPOCH_MARGIN = 1
 # A spoken reset time has lost its seconds.
 SPOKEN_MARGIN = 65
 UNRECOGNISED_RETRIES = 2
+SMALLEST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Allowance:
         self._lock = threading.Lock()
         self._probes = self._retries = self._unrecognised = 0
         self.spent = 0.0
+        self._promised: list[float] = []
         # Set once no session can work until the user acts.
         self.unusable: Unusable | None = None
         self._keep_reserve()
@@ -70,6 +74,30 @@ class Allowance:
             sessions = self._journal.find(SessionEnded, since=self._clock.now().timestamp() - DAY)
             spent = max(spent, sum(session.event.cost or 0 for session in sessions))
         return round(budget - spent, 6)
+
+    @contextmanager
+    def share(self, cap: float | None) -> Iterator[float | None]:
+        """What one session may spend. The sessions that run at once are never promised more than is left."""
+        with self._lock:
+            left = self.money_left()
+            seats = max(1, self._settings.jobs - len(self._promised))
+            share = None if left is None else max((left - sum(self._promised)) / seats, SMALLEST_SHARE)
+            amount = min(filter(None, (share, cap)), default=None)
+            self._promised.append(amount or 0)
+        try:
+            yield amount
+        finally:
+            with self._lock:
+                self._promised.remove(amount or 0)
+
+    def probing(self, model: str) -> bool:
+        """Whether a pause on this model has run out, and no session has yet shown that it is really over."""
+        return any(pause.covers(model) for pause in self._pauses)
+
+    def heard_from(self, model: str) -> None:
+        """The model has answered a request, so what paused it is over."""
+        with self._lock:
+            self._recovered(model)
 
     def note(self, model: str, outcome: Outcome) -> None:
         """Learn from a session's ending, whatever kind of session it was."""

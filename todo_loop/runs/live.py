@@ -28,6 +28,7 @@ class Task:
     limit_sec: float | None = None
     doing: str = ""
     cost: float | None = None
+    log: str = ""
 
 
 @dataclass
@@ -64,18 +65,21 @@ def read(project: Project) -> Now | None:
 
 
 class Live:
-    def __init__(self, project: Project, clock: Clock, run: str, ends: str) -> None:
+    def __init__(self, project: Project, clock: Clock, run: str, ends: str, *, shown: bool) -> None:
         import psutil
 
-        self._project, self._clock = project, clock
+        self._project, self._clock, self._shown = project, clock, shown
         self._lock = threading.Lock()
         self._written = 0.0
+        self._stale = False
         self.now = Now(os.getpid(), psutil.Process().create_time(), run, ends)
 
     def publish(self) -> None:
+        if not self._shown:
+            return
         # A view that cannot be written, as on a full disk, is no reason to cut a session off.
         with self._lock, suppress(OSError):
-            self._written = self._clock.awake()
+            self._written, self._stale = self._clock.awake(), False
             self.now.heartbeat = self._clock.now().timestamp()
             self._project.folder(self._project.runs)
             files.replace(_path(self._project), json.dumps(asdict(self.now)).encode(), durable=False)
@@ -83,26 +87,39 @@ class Live:
                 _pid_file(self._project).write_text(f"{self.now.pid}\n")
 
     def beat(self) -> None:
-        if self._clock.awake() - self._written >= HEARTBEAT_SEC or not _path(self._project).exists():
+        """Called a few times a second, so that a busy session does not cost a write for each event."""
+        due = self._clock.awake() - self._written >= HEARTBEAT_SEC
+        if due or self._stale or not _path(self._project).exists():
             self.publish()
 
     def begin(self, task: Task) -> None:
-        self.now.tasks = [*self.now.tasks, task]
-        self.now.first = self.now.first or f"{task.name} {task.title}"
-        self.step(task, task.step)
+        with self._lock:
+            self.now.tasks = [*self.now.tasks, task]
+            self.now.first = self.now.first or f"{task.name} {task.title}"
+        task.started, self._stale = self._clock.now().timestamp(), True
 
-    def step(self, task: Task, step: str, doing: str = "", limit_sec: float | None = None) -> None:
-        task.step, task.doing, task.limit_sec = step, doing, limit_sec
+    def update(self, task: Task, doing: str, cost: float | None) -> None:
+        if (doing, cost) != (task.doing, task.cost):
+            task.doing, task.cost = doing, cost
+            self._stale = True
+
+    def step(
+        self, task: Task, step: str, doing: str = "", limit_sec: float | None = None, log: Path | None = None
+    ) -> None:
+        task.step, task.doing, task.limit_sec, task.cost = step, doing, limit_sec, None
+        task.log = str(log) if log else task.log
         task.started = self._clock.now().timestamp()
         self.publish()
 
     def finish(self, task: Task) -> None:
-        self.now.tasks = [other for other in self.now.tasks if other is not task]
-        self.publish()
+        with self._lock:
+            self.now.tasks = [other for other in self.now.tasks if other is not task]
+        self._stale = True
 
     def withdraw(self) -> None:
-        _path(self._project).unlink(missing_ok=True)
-        _pid_file(self._project).unlink(missing_ok=True)
+        if self._shown:
+            _path(self._project).unlink(missing_ok=True)
+            _pid_file(self._project).unlink(missing_ok=True)
 
 
 def _path(project: Project) -> Path:

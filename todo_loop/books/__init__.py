@@ -1,0 +1,1 @@
+"""TODO.md and the journal, kept in step, and guarded while a session can write."""

@@ -1,0 +1,254 @@
+"""The one way to change TODO.md: review what a session may have done, journal the change, then make it."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from todo_loop import files
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.editor import Editor
+from todo_loop.backlog.file import TodoFile
+from todo_loop.backlog.repair import repaired
+from todo_loop.backlog.story import Draft, Field, State, Story
+from todo_loop.books import review, setup
+from todo_loop.books.baseline import Baseline
+from todo_loop.books.phrases import phrase
+from todo_loop.clock import Clock, stamp
+from todo_loop.errors import UserError
+from todo_loop.journal import events
+from todo_loop.journal.record import Record
+from todo_loop.journal.store import Journal
+from todo_loop.project import Project
+from todo_loop.workspace.git import Repository
+
+if TYPE_CHECKING:
+    from todo_loop.settings import Settings
+
+T = TypeVar("T")
+Author = Literal["supervisor", "user"]
+
+
+class Books:
+    """Any thread, and any number of processes, may use it. Making one writes nothing."""
+
+    def __init__(self, project: Project, clock: Clock, say: Callable[[str], None]) -> None:
+        self.project, self.clock, self.say = project, clock, say
+        self.journal = Journal(project, clock)
+        self.repository = repository = Repository.find(project.root)
+        self.top = repository.top if repository else project.root
+        self._todo = TodoFile(project)
+        self._lock = threading.RLock()
+        self._glanced: Backlog | None = None
+        if repository:
+            self._baseline = Baseline(repository.vault, repository.make_vault)
+        else:
+            self._baseline = Baseline(project.state, lambda: project.folder(project.state))
+
+    def read(self) -> Backlog:
+        """The backlog, with nothing in it that a session could have forged. It may hold problems."""
+        with self._lock:
+            return self.edit(lambda editor: editor.backlog) if self._baseline.backlog() else self._todo.read()
+
+    def sound(self) -> Backlog:
+        backlog = self.read()
+        backlog.check()
+        return backlog
+
+    def edit(self, change: Callable[[Editor], T]) -> T:
+        def reviewed(editor: Editor) -> T:
+            before = self._baseline.backlog()
+            if before:
+                self._review(before, editor)
+            result = change(editor)
+            if self._baseline.has_writers():
+                self._baseline.trust(editor.backlog)
+            return result
+
+        with self._lock:
+            watched = self._baseline.backlog() is not None
+            result = self._todo.edit(reviewed, salvage=watched)
+            if watched:
+                # Only now that the mended file is on disk.
+                self._todo.edit(lambda _: self._baseline.has_writers() or self._baseline.drop(), salvage=True)
+            return result
+
+    def amend(
+        self,
+        editor: Editor,
+        story: Story,
+        *,
+        by: Author,
+        state: State | None = None,
+        writes: Mapping[Field, str] | None = None,
+        notes: Mapping[Field, str] | None = None,
+        reason: str = "",
+    ) -> None:
+        """Within `edit`: `writes` replace what we wrote there before, and `notes` go after what is there."""
+        ours = Record.of(self.journal, story.id).written if writes or notes else {}
+        written = {
+            field.value: editor.write(story.id, field, text, replacing=ours.get(field.value, ""))
+            for field, text in (writes or {}).items()
+        }
+        for field, text in (notes or {}).items():
+            if text not in story.value(field):
+                editor.write(story.id, field, text, replacing="")
+        after = state or story.state
+        self.journal.append(events.Changed(story.state.value, after.value, by, reason, written), story.id)
+        if after is not story.state:
+            editor.set_state(story.id, after)
+
+    def add(
+        self,
+        editor: Editor,
+        drafts: Sequence[Draft],
+        *,
+        origin: str,
+        parent: str | None = None,
+        section: str | None = None,
+        above: str = "",
+    ) -> list[str]:
+        """Within `edit`: add stories under IDs that no story has had, right after their parent or at the end."""
+        highest = self.journal.select("SELECT max(CAST(substr(story, 3) AS INTEGER)) FROM events")
+        taken = next((row[0] or 0 for row in highest), 0)
+        added = editor.add(drafts, after=parent, section=section, above=above, taken=taken)
+        self.journal.append_to_each(events.Added(origin, parent), added)
+        return added
+
+    def notice(self, text: str, story: str | None = None) -> None:
+        """Say it now, and keep it for the morning."""
+        self.journal.append(events.Noticed(text), story)
+        self.say(text)
+
+    @contextmanager
+    def exposed(self) -> Iterator[None]:
+        """For as long as a session or a check can write. What it did is reviewed on the way out."""
+        hooks = {path: (path.read_bytes(), path.stat().st_mode) for path in setup.files(self.project)}
+        try:
+            with ExitStack() as writing:
+
+                def expose(_: Editor) -> None:
+                    first = not self._baseline.has_writers()
+                    writing.enter_context(self._baseline.writer())
+                    if first:
+                        self._baseline.trust_setup(setup.current(self.project, self.top))
+
+                self.edit(expose)
+                try:
+                    yield
+                finally:
+                    self._restore(hooks)
+                    self.read()
+        finally:
+            self.read()
+
+    def glance(self) -> None:
+        """Take in the user's harmless edits as they are saved, so that later damage cannot cost them."""
+        with self._lock, suppress(UserError):
+            before, now = self._baseline.backlog(), self._todo.read()
+            if before and now is not self._glanced and now.text != before.text:
+                self._glanced = now
+                if repaired(before, now) is None and not any(review.findings(before, now)):
+                    self.read()
+
+    def settings(self, flags: Mapping[str, object] | None = None) -> "Settings":
+        from todo_loop.settings import SettingsFiles, combine
+
+        holds, found = self.holds(), SettingsFiles.read(self.project)
+        user = setup.trusted_settings("user", found.user, holds)
+        project = setup.trusted_settings("project", found.project, holds)
+        return combine(replace(found, user=user, project=project), flags or {})
+
+    def holds(self) -> dict[str, str | None]:
+        with self._lock:
+            if self._baseline.setup() not in (None, setup.current(self.project, self.top)):
+                self.read()
+        return setup.held(self.journal)
+
+    def is_held(self, hook: Path) -> bool:
+        return setup.file_key(self.project, hook) in self.holds()
+
+    def addon(self, path: Path) -> str:
+        """The trusted text of a prompt add-on."""
+        holds, key = self.holds(), setup.file_key(self.project, path)
+        return (holds[key] or "" if key in holds else files.read_text(path)).strip()
+
+    def verify(self, story: Story) -> str:
+        """The story's trusted `verify`."""
+        return setup.held(self.journal).get(f"verify:{story.id}", story.value(Field.VERIFY)) or ""
+
+    def pending(self, backlog: Backlog) -> dict[str, tuple[str | None, str | None]]:
+        """Each held key, with its trusted value and the one on disk."""
+        if not (holds := self.holds()):
+            return {}
+        values = setup.current(self.project, self.top)
+        for key in holds:
+            if key.startswith("verify:") and (story := backlog.get(key.removeprefix("verify:"))):
+                values[key] = story.value(Field.VERIFY)
+        return {key: (trusted, values.get(key)) for key, trusted in holds.items()}
+
+    def _review(self, before: Backlog, editor: Editor) -> None:
+        self._review_setup()
+        if editor.backlog.text == before.text:
+            return
+        if (text := repaired(before, editor.backlog)) is not None:
+            self._save_displaced(editor.original)
+            editor.replace_text(text)
+        for finding in list(review.findings(before, editor.backlog)):
+            self._put_right(finding, editor)
+
+    def _put_right(self, finding: review.Finding, editor: Editor) -> None:
+        match finding:
+            case review.Unapproved(story=story, back_to=state):
+                note = phrase(editor.backlog.language, "unapproved", story=story)
+                reason = "`approved` was put back"
+                current = editor.backlog.require(story)
+                self.amend(editor, current, by="supervisor", state=state, notes={Field.HANDOFF: note}, reason=reason)
+                self.notice(f"{story}: {note}", story)
+            case review.Unchecked(story=story, back_to=state):
+                self.journal.append(events.Claimed(), story)
+                editor.set_state(story, state)
+                self.notice(f"{story} was marked done during a session, so it is checked first.", story)
+            case review.Overwritten(before=story):
+                editor.set_state(story.id, story.state)
+                for field in filter(story.value, review.RESULTS):
+                    editor.set_field(story.id, field, story.value(field))
+                self.notice(f"An older TODO.md was saved over {story.id}, so its result was put back.", story.id)
+            case review.Reverified(story=story, trusted=trusted):
+                self._hold(f"verify:{story}", trusted)
+
+    def _review_setup(self) -> None:
+        before, now = self._baseline.setup(), setup.current(self.project, self.top)
+        if before is not None and before != now:
+            for key in sorted(before.keys() | now.keys()):
+                if before.get(key) != now.get(key):
+                    self._hold(key, before.get(key))
+            self._baseline.trust_setup(now)
+
+    def _hold(self, key: str, trusted: str | None) -> None:
+        if key not in setup.held(self.journal):
+            self.journal.append(events.Held(key, trusted))
+            self.notice(
+                f"A change to {setup.describe(key)} was made while a session could write. "
+                "It is not used until you run `todo-loop approve --settings`."
+            )
+
+    def _save_displaced(self, data: bytes) -> None:
+        kept = ""
+        if data:
+            backups = self.project.folder(self.project.backups)
+            saved = files.unused(backups / f"{stamp(self.clock.now())}_TODO.md")
+            files.replace(saved, data)
+            kept = f" The damaged version is {self.project.short(saved)}."
+        self.notice(f"TODO.md was damaged during a session, and its stories were put back.{kept}")
+
+    def _restore(self, hooks: Mapping[Path, tuple[bytes, int]]) -> None:
+        """Bring the user's hooks back if the state folder was wiped."""
+        if hooks and not any(path.exists() for path in hooks):
+            for path, (data, mode) in hooks.items():
+                self.project.folder(path.parent)
+                files.replace(path, data)
+                path.chmod(mode)
+            self.notice("The hooks in the state folder were deleted during a session, and were put back.")

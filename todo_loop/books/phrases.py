@@ -1,0 +1,73 @@
+"""What the supervisor writes into TODO.md, in English and in Japanese."""
+
+from todo_loop.backlog.story import Language
+
+_PHRASES = {
+    "unapproved": (
+        "`approved` appeared while a session could write here, so it was put back. "
+        "To approve, run `todo-loop approve {story}`.",
+        "セッションが書き込める間に `approved` になったため、元に戻しました。"
+        "承認するには `todo-loop approve {story}` を実行してください。",
+    ),
+    "passed": ("{command} passed{source}: {output}", "{command} 成功{source}: {output}"),
+    "failed": ("{command} failed with exit {code}{source}: {output}", "{command} 失敗（終了コード {code}）{source}: {output}"),
+    "timed out": ("{command} ran out of time{source}: {output}", "{command} 時間切れ{source}: {output}"),
+    "no output": ("(no output)", "（出力なし）"),
+    "by verify": ("", ""),
+    "by project": (" (project check)", "（プロジェクトの検査）"),
+    "by agent": (" (the agent's choice)", "（エージェントが選んだ検証）"),
+    "red before": (
+        "{command} (project check) was already red before this story, so it proves nothing.",
+        "{command}（プロジェクトの検査）は着手前から失敗していたため、証明になりません。",
+    ),
+    "unverified": ("Unverified: no check proved this story.", "未検証: このストーリーを証明した検査はありません。"),
+    "changed nothing": ("No file was changed.", "変更されたファイルはありません。"),
+    "verify refused": (
+        "The agent's `verify` was refused, because it names `{command}`.",
+        "エージェントの検証は `{command}` を含むため、実行しませんでした。",
+    ),
+    "agent says": ("The agent says: {text}", "エージェントの申告: {text}"),
+    "too many": (
+        "Blocked after {count} interruptions. The last: {reason}",
+        "{count} 回中断したため停止しました。最後の理由: {reason}",
+    ),
+    "unrunnable": (
+        "Blocked: {command} could not be run (exit {code}): {output}",
+        "停止: {command} を実行できません（終了コード {code}）: {output}",
+    ),
+    "refused": ("Blocked: {reason}", "停止: {reason}"),
+    "over budget": (
+        "Blocked: the story reached its `story_budget` of ${budget:.2f}.",
+        "停止: ストーリーの上限 `story_budget`（${budget:.2f}）に達しました。",
+    ),
+    "may have happened": (
+        "The approved session did not finish cleanly ({reason}), so the approved effect may have happened. "
+        "See whether it did, then say so with `todo-loop answer {story} TEXT`.",
+        "承認済みのセッションが正常に終わりませんでした（{reason}）。承認した外部作用は実行済みかもしれません。"
+        "確認して、`todo-loop answer {story} TEXT` で伝えてください。",
+    ),
+    "approval outdated": (
+        "The effects changed after they were approved. Read them, then run `todo-loop approve {story}`.",
+        "承認のあとで外部作用が変わりました。確認して `todo-loop approve {story}` を実行してください。",
+    ),
+    "no effects": (
+        "The agent asked for approval without saying for what. Tell it how to go on.",
+        "エージェントが内容を示さずに承認を求めました。進め方を指示してください。",
+    ),
+    "set aside": (
+        "It turned the project check red, so its changes were set aside. `todo-loop redo {story}` brings them back.",
+        "プロジェクトの検査を失敗させたため、変更を退避しました。`todo-loop redo {story}` で戻せます。",
+    ),
+    "claim failed": (
+        "It was marked done, but a check failed, so it was put back.",
+        "done になっていましたが、検査に失敗したため元に戻しました。",
+    ),
+    "undone": ("Undone by the user. {reason}", "ユーザーが取り消しました。{reason}"),
+    "rejected": ("Rejected by the user. {reason}", "ユーザーが却下しました。{reason}"),
+    "answered": ("The user answers: {text}", "ユーザーの回答: {text}"),
+}
+
+
+def phrase(language: Language, name: str, /, **values: object) -> str:
+    english, japanese = _PHRASES[name]
+    return (japanese if language is Language.JA else english).format_map(values).strip("\n")

@@ -1,0 +1,74 @@
+"""What changed in TODO.md, while a session could write there, that cannot be taken on trust."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.story import Field, State, Story
+
+_UNDER_WAY = (State.TODO, State.DOING, State.APPROVED)
+RESULTS = (Field.EVIDENCE, Field.HANDOFF)
+
+
+@dataclass(frozen=True)
+class Unapproved:
+    story: str
+    back_to: State
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """It became `done`."""
+
+    story: str
+    back_to: State
+
+
+@dataclass(frozen=True)
+class Overwritten:
+    """An older copy of the file was saved over a story's result."""
+
+    before: Story
+
+
+@dataclass(frozen=True)
+class Reverified:
+    story: str
+    trusted: str
+
+
+Finding = Unapproved | Unchecked | Overwritten | Reverified
+
+
+def findings(before: Backlog, after: Backlog) -> Iterator[Finding]:
+    for story in after.stories:
+        earlier = before.get(story.id)
+        if earlier is None:
+            yield from _new(story)
+        elif earlier.text != story.text:
+            yield from _edited(earlier, story)
+
+
+def _new(story: Story) -> Iterator[Finding]:
+    if story.state is State.APPROVED:
+        yield Unapproved(story.id, State.AWAITING_APPROVAL)
+    elif story.state is State.DONE:
+        yield Unchecked(story.id, State.TODO)
+
+
+def _edited(before: Story, after: Story) -> Iterator[Finding]:
+    if before.value(Field.VERIFY) != after.value(Field.VERIFY):
+        yield Reverified(after.id, before.value(Field.VERIFY))
+    if before.state not in _UNDER_WAY and after.state in _UNDER_WAY and _lost_its_result(before, after):
+        yield Overwritten(before)
+    elif after.state is State.APPROVED and before.state is not State.APPROVED:
+        yield Unapproved(after.id, before.state)
+    elif after.state is State.APPROVED and before.text.split() != after.text.split():
+        yield Unapproved(after.id, State.AWAITING_APPROVAL)
+    elif after.state is State.DONE and before.state is not State.DONE:
+        yield Unchecked(after.id, before.state)
+
+
+def _lost_its_result(before: Story, after: Story) -> bool:
+    results = [(before.value(field), after.value(field)) for field in RESULTS if before.value(field)]
+    return bool(results) and all(old not in new for old, new in results)

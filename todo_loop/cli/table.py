@@ -1,0 +1,73 @@
+"""Which module holds each command. Only the module of the command that was typed is loaded."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from typer.core import TyperGroup
+from typer.main import get_group
+
+PANELS = {
+    "Start": {"demo": "demo", "init": "start", "doctor": "doctor", "lint": "start"},
+    "Backlog": {
+        "add": "backlog",
+        "list": "backlog",
+        "next": "backlog",
+        "show": "story",
+        "set": "story",
+        "note": "notes",
+        "goal": "goals",
+        "plan": "refill",
+        "import": "exchange",
+        "export": "exchange",
+        "refill": "refill",
+        "ledger": "refill",
+    },
+    "Run": {
+        "run": "run",
+        "status": "status",
+        "watch": "status",
+        "logs": "logs",
+        "stop": "status",
+        "schedule": "schedule",
+    },
+    "Morning": {
+        "report": "report",
+        "diff": "changes",
+        "undo": "changes",
+        "redo": "changes",
+        "approve": "decisions",
+        "reject": "decisions",
+        "answer": "decisions",
+        "grade": "grade",
+        "stats": "goals",
+        "brief": "notes",
+        "chat": "chat",
+    },
+}
+_PLACES = {name: (panel, module) for panel, modules in PANELS.items() for name, module in modules.items()}
+
+
+@cache
+def _commands_in(module: str) -> Mapping[str, Any]:
+    return get_group(import_module(f"todo_loop.cli.{module}").app).commands
+
+
+class _Table(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        panel, module = _PLACES[name]
+        command = _commands_in(module)[name]
+        command.rich_help_panel = panel
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
+
+
+class Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options | {"commands": _Table()})

@@ -1,0 +1,1 @@
+"""Other tools' task files: reading them in, and ticking them off."""

@@ -1,0 +1,1 @@
+"""A second model's opinion of finished stories."""

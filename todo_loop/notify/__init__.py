@@ -1,0 +1,1 @@
+"""Telling the user, through hooks and notification services."""

@@ -1,0 +1,1 @@
+"""New stories, from lenses and from requirements."""
