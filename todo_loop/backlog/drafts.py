@@ -1,0 +1,74 @@
+"""The text of new stories."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.fields import written_value
+from todo_loop.backlog.heading import read_heading
+from todo_loop.backlog.markdown import escape, tidy
+from todo_loop.backlog.story import Draft, Field, Language, canonical_id
+from todo_loop.backlog.words import nothing, spelled
+from todo_loop.errors import UserError
+
+_ALWAYS_WRITTEN = frozenset(list(Field)[: list(Field).index(Field.HANDOFF) + 1])
+
+
+def title_text(title: str) -> str:
+    if line := " ".join(tidy(title).split()):
+        return line
+    raise UserError("A story needs a title.", fix="Give it one that says what to do.")
+
+
+def model_text(model: str) -> str:
+    if re.fullmatch(r"\w[\w.:/@\[\]+-]*", name := model.strip()):
+        return name
+    raise UserError(f"{model[:80]!r} is not a model's name.", fix="Use one such as opus, sonnet or default.")
+
+
+def field_value(field: Field, text: str, language: Language, indent: str = "") -> str:
+    """What follows the colon. An empty `depends` or `effects` says so, lest it look forgotten."""
+    empty = nothing(language) if field in (Field.DEPENDS, Field.EFFECTS) else ""
+    return written_value(tidy(text) or empty, indent)
+
+
+def stories_text(drafts: Sequence[Draft], ids: Sequence[str], backlog: Backlog) -> str:
+    names = {title_text(draft.title): id for draft, id in zip(drafts, ids, strict=True)}
+    names |= {draft.key: id for draft, id in zip(drafts, ids, strict=True) if draft.key}
+    return "\n".join(
+        _story_text(
+            draft, id, [_resolve(name, draft, names, backlog) for name in draft.depends], backlog.language
+        )
+        for draft, id in zip(drafts, ids, strict=True)
+    )
+
+
+def section_text(title: str | None, above: str) -> str:
+    paragraphs = []
+    if title:
+        line = " ".join(tidy(title).replace("|", "/").replace("｜", "/").split())
+        paragraphs.append(f"## \\{line}" if read_heading(f"## {line}") else f"## {line}")
+    if prose := escape(tidy(above)):
+        # Only at the margin is a line that begins with an ID taken for a heading that lost its marks.
+        paragraphs.append(re.sub(r"(?m)^(?=S-\d.*[|｜])", " ", prose))
+    return "".join(f"{paragraph}\n\n" for paragraph in paragraphs)
+
+
+def _resolve(name: str, draft: Draft, names: Mapping[str, str], backlog: Backlog) -> str:
+    known = backlog.get(name)
+    if id := names.get(name) or (known.id if known else backlog.graph.titled(name)):
+        return id
+    raise UserError(
+        f"{draft.title[:80]!r} depends on {canonical_id(name) or repr(name[:80])}, which is not a story.",
+        fix="Use the ID or the exact title of one in `todo-loop list`.",
+    )
+
+
+def _story_text(draft: Draft, id: str, depends: list[str], language: Language) -> str:
+    columns = [title_text(draft.title), spelled(draft.kind, language), model_text(draft.model), draft.state]
+    values = {**draft.fields, Field.DEPENDS: ", ".join(dict.fromkeys(depends))}
+    return f"## {id} — {' | '.join(columns)}\n" + "".join(
+        f"- {spelled(field, language)}:{field_value(field, values.get(field, ''), language)}\n"
+        for field in Field
+        if field in _ALWAYS_WRITTEN or values.get(field)
+    )

@@ -1,0 +1,143 @@
+"""A story's heading: `## S-07 — Title | kind | model | state`."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from todo_loop.backlog.words import (
+    DASHES,
+    DEFAULT_MODEL,
+    ID,
+    Kind,
+    Language,
+    State,
+    kind_named,
+    language_of,
+    spelled,
+    state_named,
+    story_id,
+)
+from todo_loop.errors import nearest
+
+EXAMPLE = "## S-07 — Title | build | default | todo"
+TITLE, KIND, MODEL, STATE = range(4)
+
+_START = re.compile(
+    rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{ID}(?:\*\*|\]|`)?(?:\s*(?:[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
+)
+_LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
+_BAR = re.compile("([|｜])")
+_TAIL = re.compile(r"(?:<!--(?:(?!<!--).)*-->|(?<=\s)#+|[|｜])$")
+
+
+class Heading(NamedTuple):
+    id: str
+    title: str
+    kind: Kind
+    model: str
+    state: State
+
+
+class Unreadable(NamedTuple):
+    cause: str
+    fix: str
+
+
+def read_heading(line: str) -> Heading | Unreadable | None:
+    """Return None for a line that does not look like a story."""
+    start = _START.match(line)
+    if not start:
+        return _without_id(line)
+    text = _without_tail(line[start.end() :])
+    parts = text.replace("｜", "|").rsplit("|", 3)
+    if len(parts) == 4:
+        title, columns = text[: len(parts[0])].strip(), _columns(parts[1], parts[2], parts[3])
+    elif len(parts) > 1 and any(state_named(part) or kind_named(part) for part in parts[1:]):
+        return Unreadable(
+            "this heading has only some of kind, model and state.", f"Write it like `{EXAMPLE}`."
+        )
+    else:
+        title, columns = text, (Kind.BUILD, DEFAULT_MODEL, State.TODO)
+    if isinstance(columns, Unreadable):
+        return columns
+    if not title:
+        return Unreadable("this story has no title.", f"Write its heading like `{EXAMPLE}`.")
+    return Heading(story_id(int(start[1])), title, *columns)
+
+
+def claimed_id(line: str) -> str | None:
+    """The ID that a line begins with, readable or not."""
+    match = _LOOKS_LIKE_A_STORY.match(line)
+    return story_id(int(match[1])) if match else None
+
+
+def heading_language(line: str) -> Language | None:
+    parts = _parts(line)[1]
+    return language_of(parts[2 * KIND]) if len(parts) > 1 else None
+
+
+def with_columns(line: str, changes: Mapping[int, str], language: Language) -> str:
+    """Return a readable heading with other words in some columns, and every other character as it was."""
+    start, parts, tail = _parts(line)
+    if len(parts) == 1:
+        parts = [
+            f"{parts[0]} ",
+            "|",
+            f" {spelled(Kind.BUILD, language)} ",
+            "|",
+            f" {DEFAULT_MODEL} ",
+            "|",
+            " todo",
+        ]
+    for column, word in changes.items():
+        old = parts[2 * column]
+        parts[2 * column] = old.replace(old.strip(), word, 1) if old.strip() else f" {word} "
+    return start + "".join(parts) + tail
+
+
+def _parts(line: str) -> tuple[str, list[str], str]:
+    """Cut a readable heading into what precedes its title, its columns with their bars, and what follows."""
+    start = _START.match(line)
+    assert start
+    text = _without_tail(line[start.end() :])
+    cut = _BAR.split(text)
+    parts = ["".join(cut[:-6]), *cut[-6:]] if len(cut) >= 7 else [text]
+    return start[0], parts, line[start.end() + len(text) :]
+
+
+def _without_tail(text: str) -> str:
+    text = text.rstrip()
+    if text.endswith((">", "#", "|", "｜")):
+        return _TAIL.sub("", text).rstrip()
+    return text
+
+
+@lru_cache(maxsize=256)
+def _columns(kind_word: str, model: str, state_word: str) -> tuple[Kind, str, State] | Unreadable:
+    kind, state = kind_named(kind_word), state_named(state_word)
+    if not state:
+        return _unknown(state_word.strip(), "state", list(State))
+    if not kind:
+        return _unknown(kind_word.strip(), "kind", list(Kind))
+    model = model.strip().strip("`*")
+    # The name of a model at a cloud provider is a path, in which case matters.
+    return kind, (model if "/" in model else model.lower()) if model.strip("-") else DEFAULT_MODEL, state
+
+
+def _unknown(word: str, what: str, choices: list[str]) -> Unreadable:
+    close = nearest(word[:40].lower(), choices)
+    fix = f"Change it to `{close}`." if close else f"Use one of {', '.join(choices)}, as in `{EXAMPLE}`."
+    return Unreadable(f"{word[:40]!r} is not a story's {what}.", fix)
+
+
+def _without_id(line: str) -> Unreadable | None:
+    parts = _without_tail(line).replace("｜", "|").rsplit("|", 3)
+    has_columns = len(parts) == 4 and bool(state_named(parts[3]) or kind_named(parts[1]))
+    if not line.lstrip().startswith("#"):
+        return (
+            Unreadable("this story is not a heading.", "Begin the line with `## `.") if has_columns else None
+        )
+    if has_columns or claimed_id(line):
+        return Unreadable("this heading has no ID that can be read.", f"Write it like `{EXAMPLE}`.")
+    return None
