@@ -14,8 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from todo_loop.workspace.listing import folders_above
-from todo_loop.workspace.store import Store
 from todo_loop.workspace.trees import EXECUTABLE, LINK, Edit, Entry
+from todo_loop.workspace.views import View
 
 
 def obstacles(root: Path, edits: Sequence[Edit]) -> list[str]:
@@ -29,18 +29,19 @@ def obstacles(root: Path, edits: Sequence[Edit]) -> list[str]:
     ]
 
 
-def apply(store: Store, root: Path, edits: Sequence[Edit]) -> set[str]:
+def apply(view: View, edits: Sequence[Edit]) -> set[str]:
     """Make the edits, and return the paths that were left alone because they have changed since."""
-    left = set()
+    store, root, left = view.store, view.root, set()
     with TemporaryDirectory(dir=store.scratch) as folder:
         store.trees.export({edit.path: edit.new for edit in edits if edit.new}, Path(folder))
         present = [edit.path for edit in edits if edit.old and _holds(root, edit.path, edit.old)]
-        store.note_modes({path: (root / path).lstat().st_mode for path in present})
+        store.note_modes(view.prefix, {path: (root / path).lstat().st_mode for path in present})
         modes = store.modes()
         # Removals go first, since a file may replace a folder.
         for edit in sorted(edits, key=lambda edit: edit.new is not None):
+            mode = modes.get(view.prefix + edit.path)
             try:
-                made = _write(root, edit, Path(folder), modes) if edit.new else _remove(root, edit)
+                made = _write(root, edit, Path(folder), mode) if edit.new else _remove(root, edit)
             except PermissionError:
                 made = False
             if not made:
@@ -60,7 +61,7 @@ def _remove(root: Path, edit: Edit) -> bool:
     return _kind(target) in (None, stat.S_IFDIR)
 
 
-def _write(root: Path, edit: Edit, sources: Path, modes: dict[str, int]) -> bool:
+def _write(root: Path, edit: Edit, sources: Path, last_mode: int | None) -> bool:
     target = root / edit.path
     # One name for a folder's drafts, so that applying again clears what a kill left.
     draft = target.with_name(".writing.todo-loop-tmp")
@@ -75,7 +76,7 @@ def _write(root: Path, edit: Edit, sources: Path, modes: dict[str, int]) -> bool
         if source.is_symlink():
             draft.symlink_to(os.readlink(source))  # noqa: PTH115 (pathlib would tidy the link's text)
         else:
-            _copy(source, draft, _mode(edit, target, modes.get(edit.path) or source.stat().st_mode))
+            _copy(source, draft, _mode(edit, target, last_mode or source.stat().st_mode))
         if _kind(target) == stat.S_IFDIR:
             for folder, _, _ in os.walk(target, topdown=False):
                 Path(folder).rmdir()

@@ -15,9 +15,9 @@ from todo_loop.files import unused
 from todo_loop.workspace.applying import apply, obstacles
 from todo_loop.workspace.git import Git
 from todo_loop.workspace.listing import within
-from todo_loop.workspace.records import OpenSession, Record, Shelf, Verb, Writing
+from todo_loop.workspace.records import Lease, OpenSession, Record, Shelf, Verb, Writing
 from todo_loop.workspace.snapshots import Snapshot, Snapshots
-from todo_loop.workspace.trees import Conflict, Pair
+from todo_loop.workspace.trees import Conflict, Edit, Pair
 
 __all__ = ["Applied", "Changes", "Conflict", "FileChange", "Nothing"]
 
@@ -50,6 +50,7 @@ class Changes:
         vault = snapshots.repository.vault
         self.snapshots = snapshots
         self.records = Shelf(vault / "stories", Record.parse)
+        self.leases = Shelf(vault / "leases", Lease.parse)
         self._open = Shelf(vault / "open", OpenSession.parse)
         self._writing = Shelf(vault / "writing", Writing.parse)
         self._clock = clock or SystemClock()
@@ -66,7 +67,7 @@ class Changes:
 
     def end(self, story_id: str) -> Snapshot:
         with self._store.locked():
-            self._finish_writing()
+            self.finish_writing()
             after = self.snapshots.take()
             self._close(story_id, after)
             return after
@@ -79,7 +80,7 @@ class Changes:
         if not self._open.stories() and not self._writing.stories():
             return []
         with self._store.locked():
-            self._finish_writing()
+            self.finish_writing()
             stories = self._open.stories()
             for story_id in stories:
                 self._close(story_id, self.snapshots.take(), until)
@@ -109,11 +110,16 @@ class Changes:
 
     def is_undone(self, story_id: str) -> bool:
         """Whether all or part of it was taken back, and no session has changed a file since."""
-        return self.record(story_id).undone
+        record = self.record(story_id)
+        return record.undone or record.withdrawn
+
+    def has_unlanded(self, story_id: str) -> bool:
+        """Whether it has work from a worktree that is not in the user's files yet."""
+        return self.record(story_id).waiting is not None
 
     def undo(self, story_id: str, *, only: Collection[Path] | None = None) -> Applied | Conflict | Nothing:
         with self._store.locked():
-            finished = self._finish_writing().get((story_id, "undo"))
+            finished = self.finish_writing().get((story_id, "undo"))
             record = self.record(story_id)
             taking, staying = self._trees.fold(record.pairs), []
             if only is not None:
@@ -121,37 +127,64 @@ class Changes:
                 parts = [self._trees.split(pair, paths) for pair in taking]
                 staying, taking = [rest for rest, _ in parts], [named for _, named in parts]
             steps = [pair.reverse for pair in reversed(taking)]
-            return _both(finished, self._move(story_id, "undo", steps, replace(record, pairs=staying)))
+            result = _both(finished, self._move(story_id, "undo", steps, replace(record, pairs=staying)))
+            return self._withdraw(story_id, True, result) if only is None else result
 
     def redo(self, story_id: str) -> Applied | Conflict | Nothing:
         """Bring back what the latest undo took."""
         with self._store.locked():
-            finished = self._finish_writing().get((story_id, "redo"))
+            finished = self.finish_writing().get((story_id, "redo"))
             if finished and not finished.left:
                 return finished
             record = self.record(story_id)
             steps = record.taken.pop() if record.taken else []
-            return _both(finished, self._move(story_id, "redo", steps, record))
+            return self._withdraw(
+                story_id, False, _both(finished, self._move(story_id, "redo", steps, record))
+            )
 
     def prune(self, older_than: datetime, keep: Collection[str]) -> None:
         """Drop old changes. A snapshot that is in no change is lost too, unless it is the latest."""
         if not self.records.stories():
             return
         with self._store.locked():
-            self._finish_writing()
+            self.finish_writing()
             stories = set(self.records.stories())
-            candidates = stories.difference(keep, self._open.stories())
+            candidates = stories.difference(keep, self._open.stories(), self.leases.stories())
             old = {story for story in candidates if self.record(story).last_active < older_than.timestamp()}
             if not old:
                 return
             for story_id in old:
                 self.records.remove(story_id)
             trees = {tree for story_id in stories - old for tree in self.record(story_id).trees}
-            sessions = filter(None, map(self._open.get, self._open.stories()))
-            self._store.keep_only(trees | {session.before for session in sessions})
+            trees |= {note.before for shelf in (self._open, self.leases) for note in shelf.notes().values()}
+            self._store.keep_only(trees)
 
     def record(self, story_id: str) -> Record:
         return self.records.get(story_id) or Record()
+
+    def save(self, story_id: str, record: Record) -> None:
+        self.records.put(story_id, replace(record, last_active=self._clock.now().timestamp()))
+
+    def write(self, story_id: str, writing: Writing, edits: list[Edit]) -> Applied:
+        """Write to the user's files in such a way that `finish_writing` can go on after a kill."""
+        self._writing.put(story_id, writing)
+        return self._write(story_id, writing, edits)
+
+    def finish_writing(self) -> dict[tuple[str, Verb], Applied]:
+        return {
+            (story_id, writing.verb): self._write(story_id, writing, self._trees.edits(writing.change))
+            for story_id, writing in self._writing.notes().items()
+        }
+
+    def _withdraw(
+        self, story_id: str, withdrawn: bool, result: Applied | Conflict | Nothing
+    ) -> Applied | Conflict | Nothing:
+        """Undo and redo also decide whether unlanded work is restored when the story resumes."""
+        record = self.record(story_id)
+        if isinstance(result, Conflict) or not record.unlanded or record.withdrawn == withdrawn:
+            return result
+        self.save(story_id, replace(record, withdrawn=withdrawn))
+        return result if isinstance(result, Applied) else Applied((), self._project.backups)
 
     def _close(self, story_id: str, after: Snapshot, until: datetime | None = None) -> None:
         if not (opened := self._open.get(story_id)):
@@ -163,7 +196,9 @@ class Changes:
             unseen_before = set(opened.unseen)
             foreign = {
                 path: old
-                for path, old, new in self._trees.edits(pair)
+                for path, old, new in (
+                    self._trees.edits(pair) if until or unseen_before != after.unseen else []
+                )
                 if (not old and within(path, unseen_before))
                 or (not new and within(path, after.unseen))
                 or (new and until and self._modified_after(path, until))
@@ -174,8 +209,7 @@ class Changes:
                 record.uncommitted.append(pair)
                 record.undone = False
             record.staged = sorted({*record.staged, *opened.staged})
-            record.session, record.last_active = opened.session, self._clock.now().timestamp()
-            self.records.put(story_id, record)
+            self.save(story_id, replace(record, session=opened.session))
         self._open.remove(story_id)
 
     def _modified_after(self, path: str, moment: datetime) -> bool:
@@ -186,7 +220,9 @@ class Changes:
 
     def _shown(self, story_id: str) -> list[Pair]:
         record = self.record(story_id)
-        return self._trees.fold(record.pairs + (record.taken[-1] if record.undone else []))
+        taken = record.taken[-1] if record.undone and record.taken else []
+        unlanded = [self.snapshots.narrowed(record.unlanded)] if record.unlanded else []
+        return self._trees.fold(record.pairs + taken + unlanded)
 
     def _line_counts(self, pair: Pair) -> dict[str, tuple[int, int]]:
         lines = self._store.git.run("diff-tree", "-r", "-z", "--no-renames", "--numstat", *pair).fields
@@ -203,13 +239,13 @@ class Changes:
     def _move(
         self, story_id: str, verb: Verb, steps: list[Pair], rest: Record
     ) -> Applied | Conflict | Nothing:
-        if self._open.get(story_id):
+        if self._open.get(story_id) or self.leases.get(story_id):
             raise UserError(
                 f"A session is still working on {story_id}.",
                 fix="Wait for it to end, or run `todo-loop stop`.",
                 code=Exit.TRY_LATER,
             )
-        now = self.snapshots.take().tree
+        now = self.snapshots.inside.take().tree
         merged = self._trees.merge(now, *steps)
         if isinstance(merged, Conflict):
             return merged
@@ -221,23 +257,14 @@ class Changes:
         name = f"{stamp(self._clock.now())}-{verb}-{quote(story_id, safe='')}"
         saved = self._project.folder(unused(self._project.backups / name))
         self._trees.export({edit.path: edit.old for edit in edits if edit.old}, saved)
-        writing = Writing(verb, change, saved.name, rest)
-        self._writing.put(story_id, writing)
-        return self._write(story_id, writing)
+        return self.write(story_id, Writing(verb, change, saved.name, rest), edits)
 
-    def _finish_writing(self) -> dict[tuple[str, Verb], Applied]:
-        return {
-            (story_id, writing.verb): self._write(story_id, writing)
-            for story_id in self._writing.stories()
-            if (writing := self._writing.get(story_id))
-        }
-
-    def _write(self, story_id: str, writing: Writing) -> Applied:
-        edits = self._trees.edits(writing.change)
-        left = apply(self._store, self._project.root, edits)
+    def _write(self, story_id: str, writing: Writing, edits: list[Edit]) -> Applied:
+        landing = writing.verb == "land"
+        left = apply(self.snapshots.whole if landing else self.snapshots.inside, edits)
         made, unmade = self._trees.split(writing.change, left)
-        record = _moved(writing.record, writing.verb, made, unmade)
-        self.records.put(story_id, replace(record, last_active=self._clock.now().timestamp()))
+        made = self.snapshots.narrowed(made) if landing else made
+        self.save(story_id, _moved(writing.record, writing.verb, made, unmade))
         self._keep_out_of_open_sessions(made)
         self._writing.remove(story_id)
         written = tuple(Path(edit.path) for edit in edits if edit.path not in left)
@@ -245,15 +272,17 @@ class Changes:
 
     def _keep_out_of_open_sessions(self, change: Pair) -> None:
         """An undo while another story is running is not that story's work."""
-        for story_id in self._open.stories():
-            opened = self._open.get(story_id)
-            if opened and isinstance(before := self._trees.merge(opened.before, change), str):
+        for story_id, opened in self._open.notes().items():
+            if isinstance(before := self._trees.merge(opened.before, change), str):
                 self._open.put(story_id, replace(opened, before=before))
 
 
 def _moved(rest: Record, verb: Verb, made: Pair, unmade: Pair) -> Record:
-    """The record after an undo or a redo, of which the part `unmade` could not be written."""
+    """The record after a writing, of which the part `unmade` could not be written."""
     rest = replace(rest, uncommitted=[*rest.uncommitted, made])
+    if verb == "land":
+        unlanded = None if unmade.empty else unmade
+        return replace(rest, pairs=[*rest.pairs, made], unlanded=unlanded, conflicted=False, undone=False)
     if verb == "redo":
         taken = rest.taken if unmade.empty else [*rest.taken, [unmade]]
         return replace(rest, pairs=[*rest.pairs, made], taken=taken, undone=not unmade.empty)

@@ -16,14 +16,6 @@ from todo_loop.workspace.trees import Conflict, Edit, Pair
 TRAILER = "Todo-Loop-Story"
 # A signing program may be waiting for a passphrase or a touch that nobody is there to give.
 SIGNING_SECONDS = 60
-_UNDER_WAY = {
-    "MERGE_HEAD": "a merge",
-    "rebase-merge": "a rebase",
-    "rebase-apply": "a rebase",
-    "CHERRY_PICK_HEAD": "a cherry-pick",
-    "REVERT_HEAD": "a revert",
-    "index.lock": "another git command (index.lock exists)",
-}
 
 
 @dataclass(frozen=True)
@@ -124,13 +116,12 @@ def _settle(changes: Changes, story_id: str) -> Record:
 
 
 def _hindrance(repository: Repository, branch: str) -> str | None:
-    for marker, what in _UNDER_WAY.items():
-        if (repository.git_dir / marker).exists():
-            return f"The repository is in the middle of {what}."
+    if business := repository.unfinished_business():
+        return business
+    if (repository.git_dir / "index.lock").exists():
+        return "Another git command is running (index.lock exists)."
     if not branch:
         return "HEAD is detached. Switch to a branch."
-    if repository.git.run("ls-files", "--unmerged").output:
-        return "The repository has unresolved conflicts."
     strict = repository.git.using("user.useConfigOnly=true")
     if any(strict.attempt("var", f"GIT_{who}_IDENT").code for who in ("AUTHOR", "COMMITTER")):
         return "Git has no identity for you. Set user.name and user.email with `git config`."

@@ -5,8 +5,9 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from todo_loop.errors import Exit, UserError
@@ -32,6 +33,13 @@ _FIXES = {
     "filter": "Install the filter's program (for LFS, git-lfs), or take it out of .gitattributes.",
     ".lock'": "Wait for the other git command. If there is none, delete that lock file.",
     "--write-tree": "Upgrade git to 2.38 or later.",
+}
+_UNDER_WAY = {
+    "MERGE_HEAD": "a merge",
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
 }
 
 
@@ -117,7 +125,8 @@ class Git:
             finally:
                 if process.poll() is None:
                     # Not SIGKILL, so that git removes its lock files.
-                    os.killpg(process.pid, signal.SIGTERM)
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(process.pid, signal.SIGTERM)
 
 
 def nul_separated(fields: Iterable[str]) -> bytes:
@@ -150,7 +159,16 @@ class Repository:
     def git(self) -> Git:
         return Git(self.top)
 
-    @property
+    def unfinished_business(self) -> str | None:
+        """What the user has to finish before the working tree is fit to build on."""
+        for marker, what in _UNDER_WAY.items():
+            if (self.git_dir / marker).exists():
+                return f"The repository is in the middle of {what}."
+        if self.git.run("ls-files", "--unmerged").output:
+            return "The repository has unresolved conflicts."
+        return None
+
+    @cached_property
     def vault(self) -> Path:
         """This project's private folder. Its name holds no absolute path, so the repository can move."""
         place = f"{os.path.relpath(self.git_dir, self.common_dir)}\0{self.prefix}"

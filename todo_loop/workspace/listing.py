@@ -1,5 +1,6 @@
 """Which files of a folder count as the user's work, by the rules of the user's own repository."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,12 +20,12 @@ class Listing:
         return Listing({f"{folder}/{p}" for p in self.paths}, {f"{folder}/{p}" for p in self.unseen})
 
 
-def list_files(git: Git, prefix: str = "") -> Listing:
+def list_files(git: Git, prefix: str = "", *, with_ignored: bool = True) -> Listing:
     """List git's folder. Unlike `add` and `status`, ls-files runs no filter and writes nothing."""
     others = ("ls-files", "-z", "--others", "--exclude-standard")
-    with git.start(*others, "--cached") as seen, git.start(*others, "--ignored", "--directory") as ignored:
+    with git.start(*others, "--cached") as seen:
+        names = sorted(git.run(*others, "--ignored", "--directory").fields) if with_ignored else []
         found = seen.reply().checked()
-        names = sorted(ignored.reply().checked().fields)
     # A folder that is listed along with its contents is not ignored: it only holds nothing else yet.
     unseen = {
         name.rstrip("/")
@@ -33,7 +34,7 @@ def list_files(git: Git, prefix: str = "") -> Listing:
     }
     closed = re.findall(r"could not open directory '(.*)/': ", found.errors)
     unseen.update(folder.removeprefix(prefix) for folder in closed)
-    return Listing({path.rstrip("/") for path in found.fields}, unseen)
+    return Listing(set(os.fsdecode(found.output.replace(b"/\0", b"\0")).split("\0")[:-1]), unseen)
 
 
 def folders_above(path: str) -> list[str]:

@@ -11,7 +11,7 @@ from todo_loop import files
 from todo_loop.errors import Exit, UserError
 from todo_loop.workspace.trees import Edit, Entry, Pair
 
-Verb = Literal["undo", "redo"]
+Verb = Literal["undo", "redo", "land"]
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Committing:
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Committing":
         index = [Edit(path, old and Entry(*old), new and Entry(*new)) for path, old, new in data["index"]]
-        return cls(**data | {"index": index})
+        return cls(data["sha"], data["pair_count"], index)
 
 
 @dataclass
@@ -43,22 +43,32 @@ class Record:
     last_active: float = 0
     commit: str = ""
     committing: Committing | None = None
+    unlanded: Pair | None = None
+    """Work from a worktree that is not in the user's files, as a change to the whole repository."""
+    conflicted: bool = False
+    """Whether that work may hold conflict markers."""
+    withdrawn: bool = False
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Record":
-        parsed = {
+        parsed: dict[str, Any] = {
             "pairs": _pairs(data["pairs"]),
             "taken": [_pairs(group) for group in data["taken"]],
             "uncommitted": _pairs(data["uncommitted"]),
+            "unlanded": data["unlanded"] and Pair(*data["unlanded"]),
             "committing": data["committing"] and Committing.parse(data["committing"]),
         }
         return cls(**data | parsed)
 
     @property
     def trees(self) -> set[str]:
-        return {
-            tree for pairs in (self.pairs, self.uncommitted, *self.taken) for pair in pairs for tree in pair
-        }
+        groups = (self.pairs, self.uncommitted, *self.taken, [self.unlanded] if self.unlanded else [])
+        return {tree for pairs in groups for pair in pairs for tree in pair}
+
+    @property
+    def waiting(self) -> Pair | None:
+        """The unlanded work, unless the user has taken it back."""
+        return None if self.withdrawn else self.unlanded
 
 
 @dataclass
@@ -74,8 +84,20 @@ class OpenSession:
 
 
 @dataclass
+class Lease:
+    """A worktree whose files are `before` plus the story's work."""
+
+    worktree: int
+    before: str
+
+    @classmethod
+    def parse(cls, data: dict[str, Any]) -> "Lease":
+        return cls(**data)
+
+
+@dataclass
 class Writing:
-    """An undo or a redo that has begun to write files."""
+    """An undo, a redo or a landing that has begun to write files."""
 
     verb: Verb
     change: Pair
@@ -88,7 +110,7 @@ class Writing:
         return cls(data["verb"], Pair(*data["change"]), data["saved"], Record.parse(data["record"]))
 
 
-Note = TypeVar("Note", Record, OpenSession, Writing)
+Note = TypeVar("Note", Record, OpenSession, Lease, Writing)
 
 
 class Shelf(Generic[Note]):
@@ -100,6 +122,9 @@ class Shelf(Generic[Note]):
 
     def stories(self) -> list[str]:
         return sorted(unquote(path.stem) for path in self._folder.glob("*.json"))
+
+    def notes(self) -> dict[str, Note]:
+        return {story_id: note for story_id in self.stories() if (note := self.get(story_id))}
 
     def get(self, story_id: str) -> Note | None:
         path = self._path(story_id)

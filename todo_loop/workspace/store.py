@@ -12,11 +12,12 @@ import stat
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from todo_loop import files
 from todo_loop.workspace.git import Git, Repository
-from todo_loop.workspace.trees import Trees
+from todo_loop.workspace.trees import SIDES, Trees
 
 _ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding !merge !diff\n"
 _SETTINGS = (
@@ -39,9 +40,13 @@ class Store:
         )
         self.folder = repository.vault / "store"
         self.index = self.folder / "index"
+        self.whole_index = self.folder / "whole-index"
         self.scratch = repository.vault / "scratch"
         self.git = self._bare.using(GIT_DIR=self.folder, GIT_WORK_TREE=root)
         self.trees = Trees(self.git, self.scratch)
+
+    def git_in(self, root: Path, index: Path) -> Git:
+        return replace(self.git, folder=root).using(GIT_WORK_TREE=root, GIT_INDEX_FILE=index)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -64,9 +69,11 @@ class Store:
         known: dict[str, int] = json.loads(files.read_text(self._modes_file) or "{}")
         return known
 
-    def note_modes(self, seen: Mapping[str, int]) -> None:
+    def note_modes(self, prefix: str, seen: Mapping[str, int]) -> None:
         known = self.modes()
-        latest = known | {path: stat.S_IMODE(mode) for path, mode in seen.items() if stat.S_ISREG(mode)}
+        latest = known | {
+            prefix + path: stat.S_IMODE(mode) for path, mode in seen.items() if stat.S_ISREG(mode)
+        }
         unusual = {path: mode for path, mode in latest.items() if mode & 0o604 != 0o604}
         if unusual != known:
             files.replace(self._modes_file, json.dumps(unusual).encode())
@@ -75,14 +82,15 @@ class Store:
         """Reclaim the space of all but these trees and the latest snapshot."""
         listing = "".join(f"040000 tree {tree}\t{tree}\n" for tree in set(trees))
         kept = self.git.run("mktree", feed=listing.encode()).text
-        (self.folder / "refs/kept.lock").unlink(missing_ok=True)
+        self.whole_index.unlink(missing_ok=True)
         self.git.run("update-ref", "refs/kept", kept)
         self.git.run("repack", "-a", "-d", "-q", "-n", "--window=0", "--no-write-bitmap-index")
         self.git.run("prune", "--expire=now")
 
     def _prepare(self) -> None:
         # Whatever is here was left by a holder of the lock that was killed.
-        (self.folder / "index.lock").unlink(missing_ok=True)
+        for lock in ("refs/kept", *SIDES):
+            (self.folder / f"{lock}.lock").unlink(missing_ok=True)
         self.scratch.mkdir(exist_ok=True)
         for leftover in self.scratch.iterdir():
             shutil.rmtree(leftover, ignore_errors=True)

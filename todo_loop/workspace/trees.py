@@ -8,10 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from todo_loop.workspace.git import Git, nul_separated
+from todo_loop.workspace.git import Git, GitError, nul_separated
 
 LINK = "120000"
 EXECUTABLE = "100755"
+SIDES = ("TODO_LOOP_PROJECT", "TODO_LOOP_STORY")
+"""The labels of conflict markers, and the endings of files that a conflict put aside."""
+_IDENTITY = {
+    f"GIT_{who}_{what}": "todo-loop" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
 
 
 class Entry(NamedTuple):
@@ -83,11 +88,37 @@ class Trees:
             if tree == change.before:
                 tree = change.after
             elif not change.empty and tree != change.after:
-                merged = self._merge(tree, change)
-                if isinstance(merged, Conflict):
-                    return merged
-                tree = merged
+                tree, paths = self._merge_commits(self._commits(tree, change))
+                if paths:
+                    return Conflict(tuple(map(Path, paths)))
         return tree
+
+    def merge_with_markers(self, tree: str, change: Pair) -> tuple[str, list[str]]:
+        """Merge regardless, and name the files in conflict. This sets refs, so it is only for the store."""
+        if isinstance(merged := self.merge(tree, change), str):
+            return merged, []
+        for name, commit in zip(SIDES, self._commits(tree, change), strict=True):
+            self.git.run("update-ref", name, commit)
+        merged, paths = self._merge_commits(SIDES)
+        # Markers cannot show both sides of a binary file or a symlink.
+        taken = {edit.path for edit in self.edits(Pair(tree, merged))}
+        aside = {
+            f"{path}~{SIDES[1]}": new
+            for path, _, new in self.edits(change)
+            if new and path in paths and not {path, f"{path}~{SIDES[1]}"} & taken
+        }
+        return self.patched(merged, aside), paths
+
+    def unmended(self, change: Pair) -> list[str]:
+        """The files in which a change still has what `merge_with_markers` left."""
+        sides = "|".join(SIDES)
+        search = ("diff-tree", "-r", "-z", "--name-only", f"-G^[<>]{{7,}} ({sides})")
+        aside = [path for path, _, new in self.edits(change) if new and path.endswith(SIDES)]
+        return sorted({*self.git.run(*search, *change).fields, *aside})
+
+    def subtree(self, tree: str, prefix: str) -> str:
+        found = self.git.attempt("rev-parse", "-q", "--verify", f"{tree}:{prefix}")
+        return self.git.run("mktree").text if found.code else found.text
 
     def fold(self, pairs: Sequence[Pair]) -> list[Pair]:
         """Return the net effect of changes, without what others did between them.
@@ -121,28 +152,21 @@ class Trees:
         start = self.merge(second.before, rest.reverse)
         return [tangled, Pair(start, second.after)] if isinstance(start, str) else [first, second]
 
-    def _merge(self, tree: str, change: Pair) -> str | Conflict:
-        git = self.git.using(
-            # A guess that a folder was renamed would move files that neither side touched.
-            "merge.directoryRenames=false",
-            "merge.default=text",
-            "merge.renormalize=false",
-            **{
-                f"GIT_{who}_{what}": "todo-loop"
-                for who in ("AUTHOR", "COMMITTER")
-                for what in ("NAME", "EMAIL")
-            },
-        )
-        # Before git 2.40, merge-tree takes its base only from the history of two commits.
+    def _commits(self, tree: str, change: Pair) -> list[str]:
+        """Before git 2.40, merge-tree takes its base only from the history of two commits."""
+        git = self.git.using(**_IDENTITY)
         base = git.run("commit-tree", "-m", "base", change.before).text
-        sides = [git.run("commit-tree", "-m", "side", "-p", base, side).text for side in (tree, change.after)]
+        return [git.run("commit-tree", "-m", "side", "-p", base, side).text for side in (tree, change.after)]
+
+    def _merge_commits(self, sides: Sequence[str]) -> tuple[str, list[str]]:
+        # A guess that a folder was renamed would move files that neither side touched.
+        git = self.git.using("merge.directoryRenames=false", "merge.default=text", "merge.renormalize=false")
         reply = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
-        merged, *paths = reply.checked(1).fields
-        if not reply.code:
-            return merged
+        merged, *paths = reply.checked(1).fields or [""]
+        if reply.code and not paths:
+            raise GitError(reply.command, reply.errors)
         # Where a file meets a folder, git moves the file aside under the name of its commit.
-        names = {re.sub(f"~({'|'.join(sides)})$", "", path) for path in paths}
-        return Conflict(tuple(map(Path, sorted(names))))
+        return merged, sorted({re.sub(f"~({'|'.join(sides)})$", "", path) for path in paths})
 
 
 def set_entries(git: Git, entries: Mapping[str, Entry | None], *, id_length: int = 40) -> None:
