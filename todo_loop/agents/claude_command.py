@@ -4,13 +4,15 @@ import json
 import os
 import re
 import shlex
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from todo_loop.agents.claude_stream import EDIT_TOOLS
+from todo_loop.agents.programs import CLAUDE
 from todo_loop.agents.session import Ability, Request
-from todo_loop.errors import Exit, UserError
+from todo_loop.errors import UserError
 from todo_loop.files import read_text
 from todo_loop.guards.guard import Guard
 from todo_loop.processes.children import Command
@@ -34,14 +36,10 @@ _ENVIRONMENT = {
 }
 
 
-def find_program(settings: Settings) -> str:
-    if found := shutil.which(os.path.expanduser(settings.claude)):  # noqa: PTH111  Path would drop a "./".
-        return str(Path(found).absolute())
-    raise UserError(
-        f"Claude Code was not found: `{settings.claude}` is not a program that can be run.",
-        fix="Install it with `npm install -g @anthropic-ai/claude-code`, or set TODO_LOOP_CLAUDE to its path.",
-        code=Exit.AGENT_UNUSABLE,
-    )
+def require(settings: Settings) -> str:
+    """Return the program, or raise a UserError if it cannot be used."""
+    mcp_servers(settings)
+    return CLAUDE.find(settings.claude)
 
 
 def mcp_servers(settings: Settings) -> list[str]:
@@ -57,8 +55,9 @@ def mcp_servers(settings: Settings) -> list[str]:
         ) from None
 
 
-def command(request: Request, guard: Guard, settings: Settings) -> Command:
-    argv = [find_program(settings), "-p", "--output-format", "stream-json", "--verbose"]
+@contextmanager
+def command(request: Request, guard: Guard, settings: Settings) -> Iterator[Command]:
+    argv = [require(settings), "-p", "--output-format", "stream-json", "--verbose"]
     argv += ["--resume", request.resume] if request.resume else ["--session-id", request.id]
     if request.model.lower() != "default":
         argv += ["--model", request.model]
@@ -78,7 +77,7 @@ def command(request: Request, guard: Guard, settings: Settings) -> Command:
     ]
     argv += ["--append-system-prompt", request.instructions.replace("\0", "")]
     environment = guard.environment(request.role, request.id, request.story) | _ENVIRONMENT
-    return Command(argv, request.cwd, environment, stdin=_prompt(request.prompt), mark=request.id)
+    yield Command(argv, request.cwd, environment, stdin=_prompt(request.prompt), mark=request.id)
 
 
 def _prompt(text: str) -> bytes:

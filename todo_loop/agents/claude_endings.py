@@ -17,11 +17,12 @@ from todo_loop.agents.endings import (
 )
 from todo_loop.agents.events import Fields
 from todo_loop.agents.messages import ADD_CREDIT, read_failure, read_limit
+from todo_loop.agents.programs import CLAUDE
 from todo_loop.agents.resets import from_epoch
 from todo_loop.masking import one_line
 
 SIGN_IN = "Run `claude` and sign in with /login. If you use a token or an API key, renew it."
-UPGRADE = "Run `claude update`, or: npm install -g @anthropic-ai/claude-code@latest"
+UPGRADE = f"Run `claude update`, or: npm install -g {CLAUDE.package}@latest"
 SANDBOX = "On Linux, install bubblewrap and socat (sudo apt install bubblewrap socat), or turn `sandbox` off."
 _TOO_OLD = re.compile(
     r"unknown option|argument '[^']*' is invalid|newer version .{0,40}is required|needs an update"

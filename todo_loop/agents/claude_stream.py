@@ -1,15 +1,14 @@
 """Following Claude Code's stream of events: what the session is doing, and how it ended."""
 
-import os
-import re
 from dataclasses import replace
 
 from todo_loop.agents.claude_cost import Meter
 from todo_loop.agents.claude_endings import SANDBOX, SIGN_IN, Failure, limit_of
-from todo_loop.agents.endings import Answered, Ending, Outage, Unfinished, Unrecognised, Unusable
+from todo_loop.agents.endings import Answered, Ending, Outage, Unfinished, Unusable
 from todo_loop.agents.events import Fields
 from todo_loop.agents.resets import from_epoch
-from todo_loop.agents.session import Activity, Quota, Request
+from todo_loop.agents.session import Quota, Request
+from todo_loop.agents.stream import NO_RESULT, Stream
 from todo_loop.clock import Clock
 from todo_loop.masking import one_line
 from todo_loop.settings import Settings
@@ -21,7 +20,7 @@ _SUBSCRIPTION = ("", "none", "oauth")
 # After a 401 the program can renew these by itself, so they get a second try.
 _RENEWABLE = ("none", "oauth", "apiKeyHelper")
 _WINDOWS = ("five_hour", "seven_day")
-_MOST_COMMANDS, _MOST_CALLS, _MOST_DENIALS, _MOST_FILES, _MOST_STRAY = 10, 50, 50, 5000, 3000
+_MOST_CALLS = 50
 
 
 def describe_call(tool: str, arguments: Fields) -> str:
@@ -29,33 +28,20 @@ def describe_call(tool: str, arguments: Fields) -> str:
     return one_line(f"{tool}: {subject}" if subject else tool)
 
 
-class Stream:
+class ClaudeStream(Stream):
     def __init__(self, request: Request, settings: Settings, clock: Clock) -> None:
-        self.activity = Activity()
-        self.started = False
-        # The result of our prompt has arrived.
-        self.finished = False
-        self._request, self._settings, self._clock = request, settings, clock
+        super().__init__(request, settings, clock)
         self._meter = Meter(request.spent if request.resume else 0.0)
         self._failure = Failure()
-        self.answer: Answered | None = None
         self._forbidden: Unusable | None = None
         self._hopeless: Ending | None = None
         self._retrying: Outage | None = None
         self._key_source = ""
-        self._model_spoke = False
         self._answering = False
         self._calls: dict[str, str] = {}
-        self._denied: set[str] = set()
 
-    def read(self, line: bytes) -> None:
-        event = Fields.parse(line)
+    def _event(self, event: Fields, size: int) -> None:
         match event.text("type"), event.text("subtype"):
-            case "", _:
-                # A broken event may hold prose or tool output.
-                if event.values.get("error") or not re.search(rb'^\s*\{|"type":|\\n', line):
-                    self.read_stderr(line)
-                return
             case "system", "init":
                 self._init(event)
             case "system", "api_retry":
@@ -63,53 +49,40 @@ class Stream:
             case "system", "permission_denied":
                 self._deny(event.text("tool_use_id"), event)
             case "assistant", _:
-                self._assistant(event, len(line))
+                self._assistant(event, size)
             case "user", _:
                 self._tool_results(event)
             case "rate_limit_event", _:
                 self._rate_limit(event.child("rate_limit_info"))
             case "result", _:
                 self._result(event)
-        self.started = True
-
-    def read_stderr(self, line: bytes) -> None:
-        text = line[:_MOST_STRAY].decode(errors="replace")
-        self._failure.stray = f"{self._failure.stray}\n{text}"[-_MOST_STRAY:]
 
     def must_stop(self) -> Ending | None:
-        """A reason to end the process now, because going on would cost money or lead nowhere."""
         # An answer that is being handed in takes no further request.
         overage = None if self._answering or self.finished else self.activity.overage
         return self._forbidden or overage or (None if self.finished else self._hopeless)
 
     def ending(self, exit_code: int, cut: Ending | None) -> Ending:
-        """`cut` is why we ended the process, if we did."""
         if settled := self._forbidden or self.answer or self.activity.overage:
             return settled
         if cut and not self.finished:
             # A session that timed out while the service was refusing it is not at fault.
             stuck = self._failure.limit(self._clock.now()) or self._retrying
             return stuck if stuck and isinstance(cut, Unfinished) else cut
-        failure = self._failure
+        failure = replace(self._failure, stray=self._stray)
         failed = bool(failure.result or failure.notice or (exit_code and not cut))
         if not failed and self.finished:
-            return Unfinished("it ended without a result")
+            return NO_RESULT
         if (failed or not self._model_spoke) and (
             known := failure.ending(self._clock.now(), self._settings.limit_patterns)
             or self._hopeless
             or self._retrying
         ):
             return known
-        if not failed and self.started:
-            return Unfinished("it ended without a result")
-        how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with code {exit_code}"
-        said = f": {failure.summary()}" if failure.summary() else ""
-        return Unfinished(f"it {how}{said}") if self._model_spoke else Unrecognised(f"claude {how}{said}")
+        return NO_RESULT if self.started and not failed else self._unexplained(exit_code, failure.summary())
 
     def _init(self, event: Fields) -> None:
-        # It goes back on a command line, after --resume.
-        if re.fullmatch(r"\w[\w.-]{0,99}", event.text("session_id")):
-            self.activity.conversation = event.text("session_id")
+        self._note_conversation(event.text("session_id"))
         self.activity.model = one_line(event.text("model"), 100) or None
         self._key_source = event.text("apiKeySource")
         if self._key_source not in _SUBSCRIPTION and self._settings.billing != "api":
@@ -163,12 +136,10 @@ class Stream:
         activity.doing = self._calls[call[:100]] = describe_call(tool, arguments)
         if len(self._calls) > _MOST_CALLS:
             del self._calls[next(iter(self._calls))]
-        if tool == "Bash" and (command := one_line(arguments.text("command"))):
-            activity.recent_commands = [*activity.recent_commands, command][-_MOST_COMMANDS:]
-        path = arguments.text("file_path") or arguments.text("notebook_path")
-        is_path = re.fullmatch("[^\0\ud800-\udfff]{1,1024}", path)
-        if tool in EDIT_TOOLS and is_path and len(activity.files) < _MOST_FILES:
-            activity.files.add(os.path.normpath(self._request.cwd / path))
+        if tool == "Bash":
+            self._note_command(arguments.text("command"))
+        elif tool in EDIT_TOOLS:
+            self._note_file(arguments.text("file_path") or arguments.text("notebook_path"))
 
     def _tool_results(self, event: Fields) -> None:
         self._model_spoke = True
@@ -177,10 +148,7 @@ class Stream:
 
     def _deny(self, call: str, denial: Fields) -> None:
         line = self._calls.get(call) or describe_call(denial.text("tool_name"), denial.child("tool_input"))
-        key = call[:100] or line
-        if key not in self._denied and len(self._denied) < _MOST_DENIALS:
-            self._denied.add(key)
-            self.activity.denials.append(line)
+        self._note_denial(call, line)
 
     def _rate_limit(self, info: Fields) -> None:
         window, resets_at = info.text("rateLimitType"), info.number("resetsAt")
@@ -205,6 +173,8 @@ class Stream:
         if event.child("origin").text("kind") == "task-notification":
             return
         self.finished = True
+        if not self.activity.conversation and not event.flag("is_error"):
+            self._note_conversation(event.text("session_id"))
         if isinstance(value := event.values.get("structured_output"), dict):
             self.answer = Answered(value)
         if event.flag("is_error") or event.text("subtype").startswith("error"):

@@ -1,18 +1,24 @@
 """The one way in which a session of any kind is started, watched and ended."""
 
+import re
 import signal
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 
-from todo_loop.agents import claude_command
-from todo_loop.agents.claude_stream import Stream
+from todo_loop.agents import claude_command, codex_command
+from todo_loop.agents.claude_stream import ClaudeStream
+from todo_loop.agents.codex_stream import CodexStream
 from todo_loop.agents.endings import Ending, Outage, Refused, Stopped, Unfinished, Unrecognised, Unusable
 from todo_loop.agents.events import Lines
 from todo_loop.agents.log import Log, read_lines
-from todo_loop.agents.session import Activity, Outcome, Request
+from todo_loop.agents.programs import CLAUDE, CODEX, Program
+from todo_loop.agents.session import Activity, Outcome, Request, agent_of
+from todo_loop.agents.stream import Stream
 from todo_loop.clock import Clock
 from todo_loop.errors import UserError
-from todo_loop.guards.guard import Guards
-from todo_loop.processes.children import Children
+from todo_loop.guards.guard import Guard, Guards
+from todo_loop.processes.children import Children, Command
 from todo_loop.settings import Settings
 from todo_loop.times import duration
 
@@ -20,6 +26,20 @@ AFTER_RESULT_SEC = 5
 # The wall clock is also corrected by small steps, which are no sleep.
 _SHORTEST_SLEEP_SEC = 10
 _NEVER_RAN = 127
+
+
+@dataclass(frozen=True)
+class _Agent:
+    program: Program
+    require: Callable[[Settings], str]
+    command: Callable[[Request, Guard, Settings], AbstractContextManager[Command]]
+    stream: Callable[[Request, Settings, Clock], Stream]
+
+
+_AGENTS = {
+    "claude": _Agent(CLAUDE, claude_command.require, claude_command.command, ClaudeStream),
+    "codex": _Agent(CODEX, codex_command.require, codex_command.command, CodexStream),
+}
 
 
 class Launcher:
@@ -30,10 +50,10 @@ class Launcher:
 
     def require(self, model: str) -> None:
         """Raise a UserError if the agent that runs `model` could not be started. Nothing is run."""
-        claude_command.find_program(self._settings)
-        claude_command.mcp_servers(self._settings)
+        _AGENTS[agent_of(model)].require(self._settings)
 
     def installed(self, model: str) -> bool:
+        """Whether `require` would pass."""
         try:
             self.require(model)
         except UserError:
@@ -42,7 +62,7 @@ class Launcher:
 
     def replay(self, request: Request) -> Outcome:
         """Read from its log what a session had done when its supervisor was killed."""
-        stream = Stream(request, self._settings, self._clock)
+        stream = _AGENTS[agent_of(request.model)].stream(request, self._settings, self._clock)
         for line in read_lines(request.log):
             stream.read(line)
         ending = stream.answer or Stopped("its supervisor was killed")
@@ -56,24 +76,31 @@ class Launcher:
         on_activity: Callable[[Activity], None],
     ) -> Outcome:
         """Run a session to its end. Both callbacks are called on this thread, `on_activity` with a copy."""
-        if not request.model[:1].isalnum() or not request.model.isprintable():
+        if not re.match(r"\w(?!.*:\s*-)", request.model) or not request.model.isprintable():
             return _never_ran(Refused(f"{request.model!r} is not the name of a model."))
-        try:
-            command = claude_command.command(request, self._guards.guard(request.grants), self._settings)
-        except UserError as error:
-            return _never_ran(Unusable(error.cause, error.fix))
-        with Log(request.log) as log:
+        agent = _AGENTS[agent_of(request.model)]
+        guard = self._guards.guard(request.grants)
+        with ExitStack() as stack:
+            log = stack.enter_context(Log(request.log))
             watch = _Watch(request, self._settings, self._clock, log, should_stop, on_activity)
             try:
                 exit_code = self._children.run(
-                    command, on_stdout=watch.stdout, on_stderr=watch.stderr, should_stop=watch.is_over
+                    stack.enter_context(agent.command(request, guard, self._settings)),
+                    on_stdout=watch.stdout,
+                    on_stderr=watch.stderr,
+                    should_stop=watch.is_over,
                 )
-            except OSError as error:
+            except (OSError, UserError) as error:
                 if watch.running:
                     raise
-                fix = "Reinstall Claude Code, or set TODO_LOOP_CLAUDE to a copy that runs."
-                return _never_ran(Unusable(f"{command.argv[0]} could not be started: {error}.", fix))
+                return _never_ran(_unusable(agent.program, error))
             return watch.outcome(exit_code)
+
+
+def _unusable(program: Program, error: OSError | UserError) -> Unusable:
+    if isinstance(error, UserError):
+        return Unusable(error.cause, error.fix)
+    return Unusable(f"{program.title} could not be started: {error}.", program.install)
 
 
 def _never_ran(ending: Ending) -> Outcome:
@@ -95,7 +122,7 @@ class _Watch:
         self.running = False
         self._request, self._settings, self._clock, self._log = request, settings, clock, log
         self._should_stop, self._on_activity = should_stop, on_activity
-        self._stream = Stream(request, settings, clock)
+        self._stream = _AGENTS[agent_of(request.model)].stream(request, settings, clock)
         self._stdout, self._stderr = Lines(), Lines()
         self._shown = Activity()
         self._began = self._heard = clock.awake()

@@ -63,6 +63,7 @@ _SIGNED_OUT = _any_of(
 )
 _IMPOSSIBLE = _any_of(
     r"(?:prompt|input) is too long|context[ _](?:window|length)[ _]exceeded|exceeds the context window",
+    r"out of room in the .{0,20}context window",
     r"issue with the selected model|(?:unknown|invalid) model|model[ _]not[ _]found",
     r"\bmodel\b.{0,60}(?:does not exist|is not supported)|safeguards flagged|violate our usage polic",
 )

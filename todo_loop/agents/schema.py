@@ -18,7 +18,7 @@ class _Compact(GenerateJsonSchema):
 
 
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
-    """Field descriptions are kept. Titles, defaults and class docstrings, which are for programmers, are not."""
+    """Field descriptions are kept. Titles, defaults and class docstrings are not."""
     schema = model.model_json_schema(schema_generator=_Compact)
     for definition in (schema, *schema.get("$defs", {}).values()):
         definition.pop("title", None)

@@ -86,7 +86,7 @@ class Activity:
     output_tokens: int = 0
     # By window: five_hour, seven_day.
     quota: dict[str, Quota] = field(default_factory=dict)
-    # Set when paid overage was seen and the settings do not allow it, also in a session that went on to answer.
+    # Paid overage that the settings do not allow, also in a session that went on to answer.
     overage: UsageLimit | None = None
 
     def copy(self) -> "Activity":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from todo_loop.agents.claude_stream import ANSWER_TOOL, describe_call
+from todo_loop.agents.codex_stream import answer_in, describe_item
 from todo_loop.agents.events import Fields
 from todo_loop.masking import masked, one_line, printable
 from todo_loop.times import duration
@@ -40,6 +41,31 @@ def _event(event: Fields) -> Iterator[str]:
             yield "! Paid overage is in use."
         case "result", _ if not event.child("origin"):
             yield from _result(event)
+        case _:
+            yield from _codex_event(event)
+
+
+def _codex_event(event: Fields) -> Iterator[str]:
+    item = event.child("item")
+    match event.text("type"), item.text("type"):
+        case "thread.started", _:
+            yield one_line(f"Session {event.text('thread_id')} codex")
+        case "item.completed", "agent_message":
+            answer = answer_in(item.text("text"))
+            yield from _answer(answer) if answer else _excerpt(item.text("text"), "", _LINES_OF_PROSE)
+        case "item.started", "command_execution":
+            yield f"> {describe_item(item)}"
+        case "item.completed", "command_execution":
+            prefix = "    " if item.text("status") == "completed" else "  ! "
+            yield from _excerpt(item.text("aggregated_output"), prefix, _LINES_OF_OUTPUT)
+        case "item.completed", _ if description := describe_item(item):
+            yield f"> {description}"
+        case ("error", _) | (_, "error"):
+            yield from _excerpt(event.text("message") or item.text("message"), "! ", _LINES_OF_OUTPUT)
+        case "turn.failed", _:
+            yield "Failed."
+        case "turn.completed", _:
+            yield "Ended."
 
 
 def _reply(block: Fields) -> Iterator[str]:
@@ -55,11 +81,15 @@ def _tool_result(block: Fields) -> Iterator[str]:
         yield from _excerpt(text, "  ! " if block.flag("is_error") else "    ", _LINES_OF_OUTPUT)
 
 
-def _result(event: Fields) -> Iterator[str]:
-    answer = event.child("structured_output")
+def _answer(answer: Fields) -> Iterator[str]:
     for name in list(answer.values)[:_LINES_OF_PROSE]:
         if value := answer.text(name) or ", ".join(answer.texts(name)):
             yield f"= {one_line(name, 40)}: {one_line(value, _WIDTH)}"
+
+
+def _result(event: Fields) -> Iterator[str]:
+    answer = event.child("structured_output")
+    yield from _answer(answer)
     if event.flag("is_error"):
         yield from _excerpt("\n".join([event.text("result"), *event.texts("errors")]), "! ", _LINES_OF_OUTPUT)
     how = "Failed" if event.flag("is_error") else "Ended" if answer else "Ended without a result"
