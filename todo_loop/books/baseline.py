@@ -41,7 +41,8 @@ class Baseline:
         return self._values if self._ours else None
 
     def trust(self, backlog: Backlog) -> None:
-        if self._backlog and backlog.text == self._backlog.text and self._signature_on_disk() == self._signature:
+        unchanged = self._backlog and backlog.text == self._backlog.text
+        if unchanged and self._signature and self._signature == self._signature_on_disk():
             return
         self._make_folder()
         files.replace(self._todo, backlog.text.encode(), durable=False)
@@ -51,6 +52,13 @@ class Baseline:
         self._make_folder()
         files.replace(self._setup, json.dumps(values).encode(), durable=False)
         self._values = values
+
+    def put_back(self) -> None:
+        """Write again from memory what a session has deleted."""
+        if self._backlog and not self._todo.exists():
+            self.trust(self._backlog)
+        if self._values is not None and not self._setup.exists():
+            self.trust_setup(self._values)
 
     @contextmanager
     def writer(self) -> Iterator[None]:

@@ -41,7 +41,9 @@ class Books:
         self.top = repository.top if repository else project.root
         self._todo = TodoFile(project)
         self._lock = threading.RLock()
+        self._thread = threading.local()
         self._glanced: Backlog | None = None
+        self.repairs = 0
         if repository:
             self._baseline = Baseline(repository.vault, repository.make_vault)
         else:
@@ -70,7 +72,7 @@ class Books:
         with self._lock:
             watched = self._baseline.backlog() is not None
             result = self._todo.edit(reviewed, salvage=watched)
-            if watched:
+            if watched and not self._baseline.has_writers():
                 # Only now that the mended file is on disk.
                 self._todo.edit(lambda _: self._baseline.has_writers() or self._baseline.drop(), salvage=True)
             return result
@@ -125,24 +127,29 @@ class Books:
     @contextmanager
     def exposed(self) -> Iterator[None]:
         """For as long as a session or a check can write. What it did is reviewed on the way out."""
+        if getattr(self._thread, "exposed", False):
+            yield
+            return
         hooks = {path: (path.read_bytes(), path.stat().st_mode) for path in setup.files(self.project)}
-        try:
-            with ExitStack() as writing:
+        with ExitStack() as writing:
 
-                def expose(_: Editor) -> None:
-                    first = not self._baseline.has_writers()
-                    writing.enter_context(self._baseline.writer())
-                    if first:
-                        self._baseline.trust_setup(setup.current(self.project, self.top))
+            def expose(_: Editor) -> None:
+                first = not self._baseline.has_writers()
+                writing.enter_context(self._baseline.writer())
+                if first:
+                    self._baseline.trust_setup(setup.current(self.project, self.top))
 
+            try:
+                self._thread.exposed = True
                 self.edit(expose)
-                try:
-                    yield
-                finally:
+                yield
+            finally:
+                self._thread.exposed = False
+                with self._lock:
                     self._restore(hooks)
+                    self._baseline.put_back()
+                    writing.close()
                     self.read()
-        finally:
-            self.read()
 
     def glance(self) -> None:
         """Take in the user's harmless edits as they are saved, so that later damage cannot cost them."""
@@ -193,8 +200,14 @@ class Books:
         self._review_setup()
         if editor.backlog.text == before.text:
             return
-        if (text := repaired(before, editor.backlog)) is not None:
+        undecodable = editor.backlog.text.encode() != editor.original
+        if undecodable:
+            lines = editor.backlog.text.splitlines(keepends=True)
+            editor.replace_text("".join(line for line in lines if "\ufffd" not in line or line in before.text))
+        text = repaired(before, editor.backlog)
+        if undecodable or text is not None:
             self._save_displaced(editor.original)
+        if text is not None:
             editor.replace_text(text)
         for finding in list(review.findings(before, editor.backlog)):
             self._put_right(finding, editor)
@@ -236,6 +249,7 @@ class Books:
             )
 
     def _save_displaced(self, data: bytes) -> None:
+        self.repairs += 1
         kept = ""
         if data:
             backups = self.project.folder(self.project.backups)

@@ -41,6 +41,8 @@ class SessionStarted(Event):
     # The rest is for a story's session: the story as it stood, and whether an approval was spent on it.
     before: str = ""
     text: str = ""
+    title: str = ""
+    verify: list[str] = field(default_factory=list)
     approved: bool = False
     grants: list[str] = field(default_factory=list)
 
@@ -95,6 +97,9 @@ class Settled(Event):
     interrupted: bool = False
     blocked_by_supervisor: bool = False
     approval_returned: bool = False
+    # The session never really began, so the story's heading is put back as it was.
+    as_it_was: bool = False
+    start_afresh: bool = False
     # Text for the story's fields, by the field's English name.
     writes: dict[str, str] = field(default_factory=dict)
     # What the story's next session is told.

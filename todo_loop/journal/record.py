@@ -36,6 +36,9 @@ class Attempt:
 @dataclass
 class Record:
     attempt: Attempt = field(default_factory=Attempt)
+    # As they stood at the latest session, and after the latest change that we know of.
+    title: str = ""
+    state: str = ""
     open: OpenSession | None = None
     sessions: list[Entry[events.SessionEnded]] = field(default_factory=list)
     # The checks of the latest session or claim.
@@ -56,6 +59,8 @@ class Record:
         record = cls()
         entries: list[Entry[events.Event]] = journal.find(story=story)
         for entry in entries:
+            # An ID can be used again for another story.
+            record = cls() if isinstance(entry.event, events.Added) else record
             record._take(entry)
         return record
 
@@ -98,7 +103,7 @@ class Record:
                 self.replies.append(event)
 
     def _started(self, session: OpenSession) -> None:
-        self.open, self.checks = session, []
+        self.open, self.checks, self.title = session, [], session.started.title
         self.approval_spent |= session.started.approved
         if session.started.resume is None:
             self.attempt.conversation, self.attempt.conversation_cost = None, 0
@@ -117,14 +122,16 @@ class Record:
         self.approval_spent &= not settled.approval_returned
         attempt = self.attempt
         attempt.agent_verify = settled.agent_verify or attempt.agent_verify
-        if settled.interrupted:
-            attempt.interruptions += 1
-            attempt.feedback = settled.feedback
+        attempt.interruptions += settled.interrupted
+        attempt.feedback = settled.feedback or attempt.feedback
+        if settled.start_afresh:
+            attempt.conversation = None
         if settled.split:
             attempt.has_split, attempt.conversation, attempt.feedback = True, None, ""
 
     def _changed(self, changed: events.Changed) -> None:
         self.written |= changed.written
+        self.state = changed.after
         if changed.before == changed.after:
             return
         if not {changed.before, changed.after} <= {"approved", "doing"} and changed.after != "approved":
@@ -145,7 +152,7 @@ def proven(journal: Journal) -> set[str]:
     """The stories whose `Record.proof` is not empty, without folding each one."""
     rows = journal.select(
         """SELECT story, max(id), json_array_length(data, '$.proof') FROM events
-        WHERE kind IN ('Settled', 'ClaimChecked') OR (kind = 'Changed' AND json_extract(data, '$.by') = 'user'
+        WHERE kind IN ('Settled', 'ClaimChecked', 'Added') OR (kind = 'Changed' AND json_extract(data, '$.by') = 'user'
             AND json_extract(data, '$.after') IN ('todo', 'doing')
             AND json_extract(data, '$.after') != json_extract(data, '$.before'))
         GROUP BY story"""

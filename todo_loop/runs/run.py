@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from todo_loop import files
-from todo_loop.agents.endings import Answered, Ending
+from todo_loop.agents.endings import Answered, BudgetSpent, Ending
 from todo_loop.agents.launcher import Launcher
 from todo_loop.agents.session import Ability, Activity, Outcome, Request, Role
 from todo_loop.books.books import Books
@@ -131,6 +131,8 @@ class Run:
             outcome = (launcher or self.launcher).run(
                 replace(request, budget=budget), should_stop=self.cut_off, on_activity=show
             )
+            if isinstance(outcome.ending, BudgetSpent):
+                outcome.activity.cost = max(outcome.activity.cost or 0, budget or 0)
             self.journal.append(ended(outcome), request.story, request.id)
             self.allowance.note(request.model, outcome)
         self.live.now.cost = self.allowance.spent

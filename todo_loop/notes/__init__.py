@@ -1,0 +1,1 @@
+"""Each story's task note."""
