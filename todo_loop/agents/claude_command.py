@@ -24,7 +24,8 @@ _TOOLS = {
     Ability.EDIT: ["Edit", "Write"],
     Ability.WEB: ["WebFetch", "WebSearch"],
 }
-RECALL_HEADING = "The conversation was compacted. This still holds:"
+# Claude Code cuts a hook's output to a short preview once it passes 10,000 characters.
+_MOST_RECALLED = 9000
 _BASH_MS = str(15 * 60 * 1000)
 _ENVIRONMENT = {
     "BASH_DEFAULT_TIMEOUT_MS": _BASH_MS,
@@ -115,7 +116,7 @@ def _has_skills(cwd: Path) -> bool:
 
 def _session_settings(request: Request, guard: Guard, settings: Settings) -> dict[str, Any]:
     # Only an Edit rule with two slashes protects an absolute path. It binds Write and simple commands too.
-    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in request.apart(guard.protected))
+    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in guard.protected)
     values: dict[str, Any] = {
         "permissions": {"deny": [f"Edit(/{pattern}{below})" for pattern in patterns for below in ("", "/**")]}
     }
@@ -124,11 +125,12 @@ def _session_settings(request: Request, guard: Guard, settings: Settings) -> dic
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "filesystem": {"denyWrite": [str(path) for path in request.apart(guard.sandbox_read_only)]},
+            "filesystem": {"denyWrite": [str(path) for path in guard.sandbox_read_only]},
         }
     if request.recall:
         # Output that began with a brace would be read as orders to Claude Code.
-        script = f"echo {shlex.quote(RECALL_HEADING)}; cat {shlex.quote(str(request.recall))}"
+        heading = f"The conversation was compacted. This is from {request.recall}:"
+        script = f"echo {shlex.quote(heading)}; head -c {_MOST_RECALLED} {shlex.quote(str(request.recall))}"
         hook = {"type": "command", "command": script}
         values["hooks"] = {"SessionStart": [{"matcher": "compact", "hooks": [hook]}]}
     return values

@@ -1,6 +1,7 @@
 """The command line, environment and input of a codex session."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +16,6 @@ from todo_loop.guards.repository import Repository
 from todo_loop.processes.children import Command
 from todo_loop.settings import Settings
 
-_PAID_ACCESS = ("OPENAI_API_KEY", "CODEX_API_KEY")
 _PROFILE = "todo-loop"
 
 
@@ -33,18 +33,21 @@ def require(settings: Settings) -> str:
 
 @contextmanager
 def command(request: Request, guard: Guard, settings: Settings) -> Iterator[Command]:
-    argv = [require(settings), "exec", "--json", "--skip-git-repo-check"]
+    argv = [require(settings), "exec", *(["resume", request.resume] if request.resume else [])]
+    argv += ["--json", "--skip-git-repo-check"]
     if (model := request.model.partition(":")[2].strip()) and model.lower() != "default":
         argv += ["--model", model]
     for name, value in _configuration(request, guard, settings).items():
         argv += ["-c", f"{name}={_toml(value)}"]
     environment = guard.environment(request.role, request.id, request.story)
-    if settings.billing != "api":
-        environment = {name: value for name, value in environment.items() if name not in _PAID_ACCESS}
+    # A filter in the user's configuration could drop the guard's variables. codex adds to PATH by itself.
+    for name, text in environment.items():
+        if name != "PATH" and os.environ.get(name) != text:
+            argv += ["-c", f"shell_environment_policy.set.{name}={_toml(text)}"]
     with tempfile.NamedTemporaryFile("w", prefix="todo-loop-", suffix=".json") as schema:
         json.dump(strict(request.schema), schema)
         schema.flush()
-        argv += ["--output-schema", schema.name, *(["resume", request.resume] if request.resume else []), "-"]
+        argv += ["--output-schema", schema.name, "-"]
         yield Command(argv, request.cwd, environment, stdin=_prompt(request), mark=request.id)
 
 
@@ -62,9 +65,6 @@ def _configuration(request: Request, guard: Guard, settings: Settings) -> dict[s
         # A login shell resets PATH, and a snapshot of one may put other folders before the guard's shims.
         "allow_login_shell": False,
         "features.shell_snapshot": False,
-        # The user's own filter could drop the guard's variables, one of which has KEY in its name.
-        "shell_environment_policy.inherit": "all",
-        "shell_environment_policy.ignore_default_excludes": True,
         "default_permissions": _PROFILE,
         f"permissions.{_PROFILE}": _permissions(request, guard, settings),
     }
@@ -74,7 +74,7 @@ def _permissions(request: Request, guard: Guard, settings: Settings) -> dict[str
     if not request.abilities & {Ability.RUN, Ability.EDIT}:
         return {"extends": ":read-only"}
     # codex would put a placeholder in the place of a missing file.
-    access = {str(path): "read" for path in request.apart(guard.sandbox_read_only) if path.exists()}
+    access = {str(path): "read" for path in guard.sandbox_read_only if path.exists()}
     if request.grants and (git_dir := Repository.around(request.cwd).git_dir).exists():
         access.setdefault(str(git_dir), "write")
     return {"extends": ":workspace", "filesystem": access, "network": {"enabled": not settings.sandbox}}

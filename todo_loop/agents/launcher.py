@@ -79,7 +79,7 @@ class Launcher:
         if not re.match(r"\w(?!.*:\s*-)", request.model) or not request.model.isprintable():
             return _never_ran(Refused(f"{request.model!r} is not the name of a model."))
         agent = _AGENTS[agent_of(request.model)]
-        guard = self._guards.guard(request.grants)
+        guard = self._guards.guard(request.grants, request.cwd)
         with ExitStack() as stack:
             log = stack.enter_context(Log(request.log))
             watch = _Watch(request, self._settings, self._clock, log, should_stop, on_activity)

@@ -52,6 +52,7 @@ _NO_CREDIT = _any_of(
 _SHUT_OUT = re.compile(
     r"\b(?:organi[sz]ation|account|admin|allocation|subscription|workspace)\b.{0,60}"
     r"\b(?:disabled|suspended|deactivated|revoked|does not have access)|disabled by your"
+    r"|\bto use \w+ with your .{0,30}\bupgrade\b|usage[ _]not[ _]included"
 )
 _SIGNED_OUT = _any_of(
     r"/login\b|\b(?:not (?:logged|signed) in|(?:logged|signed) out|(?:log|sign) ?in again)",
@@ -71,6 +72,7 @@ _OUTAGE = _any_of(
     r"overloaded|at capacity|high (?:demand|load)|temporar(?:y|ily)|too many requests|rate[ _-]?limit",
     r"server[ _]error|service unavailable|bad gateway|gateway time-?out|request timed out|fetch failed",
     r"connection (?:error|lost|refused|reset|failed|closed|timed out)|(?:unable|failed) to connect",
+    r"error sending request|waiting for network",
     r"network (?:error|is unreachable)|socket hang up|stream (?:disconnected|idle timeout)",
     r"\b(?:econn(?:refused|reset|aborted)|etimedout|enotfound|eai_again|e(?:net|host)unreach)\b",
     _status(r"408|429|5\d\d"),

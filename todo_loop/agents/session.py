@@ -1,6 +1,5 @@
 """What goes into a session and what comes out, whichever agent runs it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -49,11 +48,8 @@ class Request:
     # What the conversation to resume has cost so far, in USD, for an agent that only gives a running total.
     spent: float = 0.0
     # A file whose text, as it is at that moment, is put back into the context after a compaction.
+    # Only its first 9,000 bytes are.
     recall: Path | None = None
-
-    def apart(self, paths: Iterable[Path]) -> list[Path]:
-        """Leave out any folder that holds `cwd`: to protect it would forbid the work itself."""
-        return [path for path in paths if not self.cwd.is_relative_to(path)]
 
 
 @dataclass(frozen=True)
