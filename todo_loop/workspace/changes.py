@@ -157,7 +157,7 @@ class Changes:
                 self.records.remove(story_id)
             trees = {tree for story_id in stories - old for tree in self.record(story_id).trees}
             trees |= {note.before for shelf in (self._open, self.leases) for note in shelf.notes().values()}
-            self._store.keep_only(trees)
+            self._store.keep_only(trees | {lease.after for lease in self.leases.notes().values()})
 
     def record(self, story_id: str) -> Record:
         return self.records.get(story_id) or Record()
@@ -281,8 +281,8 @@ def _moved(rest: Record, verb: Verb, made: Pair, unmade: Pair) -> Record:
     """The record after a writing, of which the part `unmade` could not be written."""
     rest = replace(rest, uncommitted=[*rest.uncommitted, made])
     if verb == "land":
-        unlanded = None if unmade.empty else unmade
-        return replace(rest, pairs=[*rest.pairs, made], unlanded=unlanded, conflicted=False, undone=False)
+        rest = replace(rest, unlanded=None if unmade.empty else unmade, withdrawn=False)
+        return rest if made.empty else replace(rest, pairs=[*rest.pairs, made], undone=False)
     if verb == "redo":
         taken = rest.taken if unmade.empty else [*rest.taken, [unmade]]
         return replace(rest, pairs=[*rest.pairs, made], taken=taken, undone=not unmade.empty)

@@ -45,8 +45,6 @@ class Record:
     committing: Committing | None = None
     unlanded: Pair | None = None
     """Work from a worktree that is not in the user's files, as a change to the whole repository."""
-    conflicted: bool = False
-    """Whether that work may hold conflict markers."""
     withdrawn: bool = False
 
     @classmethod
@@ -85,10 +83,11 @@ class OpenSession:
 
 @dataclass
 class Lease:
-    """A worktree whose files are `before` plus the story's work."""
+    """A worktree that was lent to a story, with `after` as its files and `before` as their base."""
 
-    worktree: int
+    worktree: str
     before: str
+    after: str
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Lease":

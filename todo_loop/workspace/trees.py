@@ -109,11 +109,13 @@ class Trees:
         }
         return self.patched(merged, aside), paths
 
-    def unmended(self, change: Pair) -> list[str]:
+    def unmended(self, change: Pair, edits: Sequence[Edit]) -> list[str]:
         """The files in which a change still has what `merge_with_markers` left."""
+        if not edits:
+            return []
         sides = "|".join(SIDES)
         search = ("diff-tree", "-r", "-z", "--name-only", f"-G^[<>]{{7,}} ({sides})")
-        aside = [path for path, _, new in self.edits(change) if new and path.endswith(SIDES)]
+        aside = [path for path, _, new in edits if new and path.endswith(SIDES)]
         return sorted({*self.git.run(*search, *change).fields, *aside})
 
     def subtree(self, tree: str, prefix: str) -> str:

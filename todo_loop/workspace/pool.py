@@ -1,0 +1,233 @@
+"""Worktrees, lent to one story at a time and reused."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from todo_loop.errors import UserError
+from todo_loop.project import Project
+from todo_loop.workspace.changes import Changes
+from todo_loop.workspace.git import Repository
+from todo_loop.workspace.landing import Landed, Moved, from_project, land
+from todo_loop.workspace.outposts import make_private, outposts, remove
+from todo_loop.workspace.records import Lease
+from todo_loop.workspace.snapshots import Snapshots
+from todo_loop.workspace.trees import Conflict, Pair
+from todo_loop.workspace.worktrees import Worktree, stand_ins
+
+__all__ = ["Bench", "Conflict", "Landed", "Moved", "Pool", "Rebased", "why_not_isolated"]
+
+_OLDEST_GIT = [2, 38]
+
+
+def why_not_isolated(project: Project, repository: Repository | None) -> str | None:
+    if not repository:
+        return "The project is not in a git repository."
+    if [int(part) for part in re.findall(r"\d+", repository.git.run("version").text)] < _OLDEST_GIT:
+        return "Merging the work of several jobs needs git 2.38 or later."
+    if Snapshots(project, repository).is_disowned:
+        return "The repository ignores the project's folder."
+    if business := repository.unfinished_business():
+        return business
+    if b"160000" in repository.git.run("ls-files", "--format=%(objectmode)").output:
+        return "The repository has submodules."
+    if outposts().is_relative_to(repository.top):
+        return f"Worktrees would go in {outposts()}, inside the repository. Set XDG_CACHE_HOME."
+    try:
+        make_private(outposts() / "worktrees")
+    except OSError as error:
+        return f"Worktrees cannot go in {outposts()}: {error.strerror}. Set XDG_CACHE_HOME."
+    return None
+
+
+@dataclass(frozen=True)
+class Rebased:
+    moved: bool
+    conflicts: list[str]
+
+
+class Bench:
+    """A worktree in one story's hands.
+
+    Call `keep` after every session. `rebase` and `land` act on what was kept last, so whatever the checks
+    leave behind does not reach the user.
+    """
+
+    def __init__(self, changes: Changes, story_id: str, worktree: Worktree, copy: Sequence[str]) -> None:
+        self._changes = changes
+        self._store = changes.snapshots.store
+        self._story_id = story_id
+        self._worktree = worktree
+        self._copy = copy
+        self._is_kept = False
+        self.cwd = worktree.cwd
+        self.conflicts: list[str] = []
+        """The files that are in conflict now, from the project's folder."""
+        with self._store.locked():
+            base = changes.snapshots.whole.take().tree
+            self._work = changes.record(story_id).waiting or Pair(base, base)
+        self._move_onto(base)
+
+    @property
+    def fresh(self) -> bool:
+        """Whether the worktree has yet to be set up in this run."""
+        return not self._worktree.is_set_up
+
+    def prepared(self) -> None:
+        """Say that the set-up succeeded. The files that it made are then no story's work."""
+        self._worktree.leave_out_what_is_new()
+        self._worktree.is_set_up = True
+
+    def keep(self) -> None:
+        """Save the work as the story's unlanded change."""
+        self._worktree.is_set_up = self._is_kept = True
+        self._capture()
+        if self.conflicts:
+            self.conflicts = from_project(self._changes, self._unmended(self._work))
+
+    def rebase(self) -> Rebased:
+        """Merge the work onto the user's files as they are now, inside the worktree."""
+        self._catch_up()
+        base = self._changes.snapshots.whole.take().tree
+        if moved := base != self._work.before:
+            self._move_onto(base)
+        return Rebased(moved, self.conflicts)
+
+    def land(self, *, merge: bool = False) -> Landed | Moved | Conflict:
+        """Write the work into the user's files if they are still its base, or with `merge` in any case."""
+        self._catch_up()
+        if self.conflicts:
+            return Conflict(tuple(map(Path, self.conflicts)))
+        with self._store.locked():
+            self._changes.finish_writing()
+            result = land(self._changes, self._story_id, self._work, merge=merge)
+            if isinstance(result, Landed):
+                self._work = Pair(self._work.after, self._work.after)
+            elif not self._changes.leases.get(self._story_id):
+                self._note_lease()
+        return result
+
+    def release(self) -> None:
+        if self._changes.leases.get(self._story_id):
+            self._capture()
+            self._changes.leases.remove(self._story_id)
+
+    def _catch_up(self) -> None:
+        """Work that was never kept is not lost. A conflict that nobody has touched stays one."""
+        if not self._is_kept:
+            shown = self._work
+            self._capture()
+            if self.conflicts and self._work != shown:
+                self.keep()
+
+    def _capture(self) -> None:
+        self._work = _save_work(self._changes, self._story_id, self._worktree, self._work)
+
+    def _move_onto(self, base: str) -> None:
+        with self._store.locked():
+            merged, conflicts = self._store.trees.merge_with_markers(base, self._work)
+            work = Pair(base, merged)
+            self.conflicts = from_project(self._changes, sorted({*conflicts, *self._unmended(work)}))
+            # A worktree that is half way between two trees must not be taken for the story's work.
+            self._changes.leases.remove(self._story_id)
+        self._worktree.show(merged, self._copy)
+        self._work = work
+        self._is_kept = self._is_kept and not self.conflicts
+        self._note_lease()
+
+    def _unmended(self, work: Pair) -> list[str]:
+        return self._store.trees.unmended(work, self._store.trees.edits(work))
+
+    def _note_lease(self) -> None:
+        self._changes.leases.put(self._story_id, Lease(str(self._worktree.folder), *self._work))
+
+
+class Pool:
+    """Any thread may take a lease. Only the run that holds the project may use a pool."""
+
+    def __init__(self, changes: Changes, copy: Sequence[str] = ()) -> None:
+        project, repository = changes.snapshots.project, changes.snapshots.repository
+        for pattern in copy:
+            if repository.top not in Path(os.path.normpath(project.root / pattern)).parents:
+                raise UserError(
+                    f"worktree_copy names {pattern!r}, which is not inside the repository.",
+                    fix="Give a path from the project's folder, such as .env.",
+                )
+        self._changes = changes
+        self._copy = copy
+        self._home = outposts() / "worktrees" / hashlib.sha256(os.fsencode(repository.vault)).hexdigest()[:12]
+        self._turn = threading.Lock()
+        self._worktrees: dict[int, Worktree] = {}
+        self._busy: dict[str, int] = {}
+        self._usual: dict[str, int] = {}
+
+    @contextmanager
+    def lease(self, story_id: str) -> Iterator[Bench]:
+        """Lend a worktree with the user's files and the story's unlanded work. What does not land is kept."""
+        worktree = self._claim(story_id)
+        try:
+            bench = Bench(self._changes, story_id, worktree, self._copy)
+            try:
+                yield bench
+            finally:
+                bench.release()
+        finally:
+            with self._turn:
+                del self._busy[story_id]
+
+    def recover(self) -> list[str]:
+        """Finish a landing that a kill cut short, keep the work of the sessions it cut, and name those."""
+        with self._turn:
+            return self._recover()
+
+    def clear(self) -> None:
+        """Remove the worktrees, once no story has one. Unlanded work is not in them."""
+        with self._turn:
+            assert not self._busy
+            self._recover()
+            remove(self._home)
+            remove(stand_ins(self._changes.snapshots.repository))
+            self._worktrees.clear()
+
+    def _claim(self, story_id: str) -> Worktree:
+        with self._turn:
+            assert story_id not in self._busy
+            self._recover()
+            # A resumed session remembers absolute paths, so a story goes back to its worktree if it can.
+            number = self._usual.get(story_id)
+            if number is None or number in self._busy.values():
+                number = next(free for free in count(1) if free not in self._busy.values())
+            self._busy[story_id] = self._usual[story_id] = number
+            if number not in self._worktrees:
+                self._worktrees[number] = Worktree(self._changes.snapshots, self._home / str(number))
+            return self._worktrees[number]
+
+    def _recover(self) -> list[str]:
+        changes = self._changes
+        with changes.snapshots.store.locked():
+            changes.finish_writing()
+            cut = [story_id for story_id in changes.leases.stories() if story_id not in self._busy]
+            for story_id in cut:
+                if lease := changes.leases.get(story_id):
+                    worktree = Worktree(changes.snapshots, Path(lease.worktree))
+                    _save_work(changes, story_id, worktree, Pair(lease.before, lease.after))
+                changes.leases.remove(story_id)
+        return cut
+
+
+def _save_work(changes: Changes, story_id: str, worktree: Worktree, known: Pair) -> Pair:
+    """Until someone edits a merge, the record keeps the work as it was before, free of markers."""
+    if not worktree.top.is_dir():
+        return known
+    with changes.snapshots.store.locked():
+        work = Pair(known.before, worktree.view.take().tree)
+        if work != known:
+            unlanded = None if work.empty else work
+            changes.save(story_id, replace(changes.record(story_id), unlanded=unlanded, withdrawn=False))
+        return work
