@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import pairwise
 
 
 class Grant(StrEnum):
@@ -155,7 +156,7 @@ def _unwrapped(words: list[str]) -> Iterator[list[str]]:
     if program == "eval":
         yield from _simple_commands(" ".join(words[1:]))
     elif program in _SHELLS:
-        for option, script in zip(words[1:], words[2:], strict=False):
+        for option, script in pairwise(words[1:]):
             if re.fullmatch(r"-[a-z]*c[a-z]*", option):
                 yield from _simple_commands(script)
     elif program in _WRAPPERS or _RUNNERS.fullmatch(" ".join([program, *words[1:2]])):

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tempfile
 import threading
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -16,10 +17,17 @@ import psutil
 from todo_loop import files
 from todo_loop.guards import scripts
 from todo_loop.guards.commands import Grant
-from todo_loop.guards.repository import REPOSITORY_VARIABLES, Repository
+from todo_loop.guards.imports import python_path
+from todo_loop.guards.repository import (
+    NETWORK_REMOTES,
+    REPOSITORY_VARIABLES,
+    Repository,
+    including,
+    repositories_of,
+)
 from todo_loop.guards.sandbox import Sandbox, find_srt
 from todo_loop.project import Project
-from todo_loop.settings import SECRET, Settings, user_file, variable
+from todo_loop.settings import Settings, user_file, variable
 
 # With any of these, an agent bills an account instead of the subscription.
 PAID_ACCESS = frozenset(
@@ -30,9 +38,11 @@ PAID_ACCESS = frozenset(
         "CLAUDE_CODE_USE_FOUNDRY",
         "CLAUDE_CODE_USE_VERTEX",
         "CODEX_API_KEY",
+        "OPENAI_API_KEY",
     }
 )
-_OURS = frozenset(variable(name) for name in (*Settings.model_fields, *SECRET, "story"))
+_OURS = frozenset(variable(name) for name in (*Settings.model_fields, "story"))
+_OUR_CREDENTIALS = (variable("notify"), variable("inbox"))
 _WRITE_TO_GIT = frozenset({Grant.COMMIT, Grant.PUSH, Grant.TAG})
 _RUNNABLE = 0o700
 
@@ -44,6 +54,7 @@ class Guard:
     protected: list[Path]
     """What a session should not edit."""
     sandbox_read_only: list[Path]
+    _cwd: Path
     _environment: Mapping[str, str]
     _sandbox: Sandbox | None
 
@@ -51,18 +62,18 @@ class Guard:
         identity = {"TODO_LOOP_ROLE": role, "TODO_LOOP_SESSION": session}
         return {**self._environment, **identity, **({"TODO_LOOP_STORY": story} if story else {})}
 
-    def confine(self, argv: Sequence[str], cwd: Path) -> list[str]:
+    def confine(self, argv: Sequence[str]) -> list[str]:
         """Wrap a check in the sandbox, if that is on."""
-        return self._sandbox.confine(argv, cwd, self.sandbox_read_only) if self._sandbox else list(argv)
+        return self._sandbox.confine(argv, self._cwd, self.sandbox_read_only) if self._sandbox else list(argv)
 
 
 class Guards:
-    """Any thread may call `guard`. Nothing is written to the project before the first call."""
+    """Any thread may call `guard`. Without the sandbox, nothing is written before the first call."""
 
     def __init__(self, project: Project, settings: Settings) -> None:
         self._project = project
         self._settings = settings
-        self._repository = Repository.around(project.root)
+        self._repositories = repositories_of(project.root)
         self._home = project.state / "guards"
         self._folder = self._home / f"{os.getpid()}-{secrets.token_hex(4)}"
         self._sandbox: Sandbox | None = None
@@ -76,6 +87,11 @@ class Guards:
             self._folder = self._temporary_folder()
         if srt:
             self._sandbox = Sandbox(srt, self._folder, self._temporary_folder())
+            try:
+                self._sandbox.try_out(self.guard().environment("story", "trial", None))
+            except BaseException:
+                self.__exit__()
+                raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -87,39 +103,76 @@ class Guards:
         with suppress(OSError):
             self._home.rmdir()
 
-    def guard(self, grants: frozenset[str] = frozenset()) -> Guard:
-        """Put the guard's files in order, whatever the last session did to them."""
-        folder = self._folder / "-".join(["guard", *(grant for grant in Grant if grant in grants)])
-        with self._lock:
-            self._project.folder(folder)
-            _keep(folder / "bin", scripts.shims(self._repository, grants))
-            _keep(folder / "hooks", scripts.git_hooks(self._repository, grants))
-            _keep(folder / "git", {"config": scripts.git_config(folder / "hooks", grants)})
-        project = self._project
-        protected = [project.todo, project.settings_file, user_file(), project.state]
-        git_dir = self._repository.git_dir
-        shut = [git_dir] if git_dir.exists() and not grants & _WRITE_TO_GIT else []
-        return Guard(
-            scripts.refused_commands(grants),
-            protected,
-            protected + shut,
-            self._environment(folder),
-            self._sandbox,
-        )
+    def guard(self, grants: frozenset[str] = frozenset(), cwd: Path | None = None) -> Guard:
+        """Put the guard's files in order, whatever the last session did to them.
 
-    def _environment(self, folder: Path) -> dict[str, str]:
-        withheld = _OURS | REPOSITORY_VARIABLES | (set() if self._settings.billing == "api" else PAID_ACCESS)
-        kept = {name: value for name, value in os.environ.items() if name not in withheld}
-        return {
-            **kept,
-            **self._repository.including(folder / "git" / "config", kept),
+        `cwd` is where the work is done: the project's folder, or its counterpart in a worktree.
+        """
+        project = self._project
+        cwd = cwd.resolve() if cwd else project.root
+        repositories = self._repositories_for(cwd)
+        name = f"{zlib.crc32(repr(repositories).encode()):x}"
+        folder = self._folder / "-".join([name, *(grant for grant in Grant if grant in grants)])
+        with self._lock:
+            configs = _write(project.folder(folder), repositories, grants)
+        environment = self._inherited()
+        environment |= including(configs, environment) | python_path(project.root, cwd, environment)
+        environment |= {
             "PATH": os.pathsep.join([str(folder / "bin"), *os.get_exec_path()]),
-            "TODO_LOOP_PROJECT": str(self._project.root),
+            "PWD": str(cwd),
+            "TODO_LOOP_PROJECT": str(project.root),
         }
+        protected = self._protected(cwd)
+        shut = (
+            [] if grants & _WRITE_TO_GIT else [each.git_dir for each in repositories if each.git_dir.exists()]
+        )
+        read_only = protected + _apart(shut, cwd)
+        return Guard(scripts.refused_commands(grants), protected, read_only, cwd, environment, self._sandbox)
+
+    def _repositories_for(self, cwd: Path) -> list[Repository]:
+        if cwd == self._project.root:
+            return self._repositories
+        there = Repository.around(cwd)
+        covered = any(there.git_dir.is_relative_to(each.git_dir) for each in self._repositories)
+        return self._repositories if covered else [*self._repositories, there]
+
+    def _inherited(self) -> dict[str, str]:
+        withheld = _OURS | REPOSITORY_VARIABLES | (set() if self._settings.billing == "api" else PAID_ACCESS)
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if name not in withheld and not name.startswith(_OUR_CREDENTIALS)
+        }
+
+    def _protected(self, cwd: Path) -> list[Path]:
+        project = self._project
+        own = [project.todo, project.settings_file]
+        return _apart([*own, *(cwd / path.name for path in own), user_file(), project.state], cwd)
 
     def _temporary_folder(self) -> Path:
         folder = tempfile.TemporaryDirectory(prefix="todo-loop-", ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(folder)).resolve()
+
+
+def _apart(paths: Sequence[Path], cwd: Path) -> list[Path]:
+    """Leave out any folder that holds `cwd`: to protect it would forbid the work itself."""
+    return [path for path in dict.fromkeys(paths) if not cwd.is_relative_to(path)]
+
+
+def _write(
+    folder: Path, repositories: Sequence[Repository], grants: frozenset[str]
+) -> list[tuple[str, Path]]:
+    """Return each git config file with the condition under which it applies."""
+    _keep(folder / "bin", scripts.shims(repositories, grants))
+    texts = {"network": scripts.push_config(grants)}
+    configs = [(condition, folder / "git" / "network") for condition in NETWORK_REMOTES]
+    for number, repository in enumerate(repositories):
+        hooks, name = folder / f"hooks-{number}", f"config-{number}"
+        _keep(hooks, scripts.git_hooks(repository, grants))
+        texts[name] = scripts.git_config(hooks, grants)
+        configs += [(condition, folder / "git" / name) for condition in repository.conditions]
+    _keep(folder / "git", texts)
+    return configs
 
 
 def _keep(folder: Path, texts: Mapping[str, str]) -> None:

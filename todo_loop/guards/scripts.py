@@ -73,7 +73,9 @@ aims_at_project() {{
   shift $all
   folder=$("$real" "$@" rev-parse --absolute-git-dir 2>/dev/null) || return 1
   while [ -n "$folder" ]; do
-    if [ "$folder" -ef {git_dir} ]; then return 0; fi
+    for guarded in {git_dirs}; do
+      if [ "$folder" -ef "$guarded" ]; then return 0; fi
+    done
     case $folder in */*) folder=${{folder%/*}} ;; *) folder= ;; esac
   done
   return 1
@@ -81,20 +83,26 @@ aims_at_project() {{
 case "$subcommand $following" in
   "stash list" | "stash show") ;;
   {refused}) if aims_at_project "$@"; then refuse "git $subcommand"; fi ;;
-  "fetch "* | "pull "* | "remote update" | "submodule update") export TODO_LOOP_FETCHING=1 ;;
+esac
+case "$subcommand $following" in
+  "fetch "* | "pull "* | "remote update" | "submodule "[ua-]*) export TODO_LOOP_FETCHING=1 ;;
 esac
 exec "$real" "$@"
 """
 
-# A fetch brings tags along, and tools such as lint-staged keep a stash while they run as a commit hook.
+# A fetch brings tags along, and a submodule's branch. Checking out a commit that exists moves only HEAD.
+# Tools such as lint-staged keep a stash while they run as a commit hook.
 _REF_HOOK = """
 updates=$(cat)
-if [ "$1" = prepared ]; then
+unmoved() {{ [ "$old" = "$new" ] && [ -n "${{new##0000000000*}}" ]; }}
+exists() {{ unreached=$(git rev-list -n 1 "$new" --not --glob='refs/*' 2>/dev/null) && [ -z "$unreached" ]; }}
+if [ "$1" = prepared ] && [ -z "${{TODO_LOOP_FETCHING-}}" ]; then
   printf '%s\\n' "$updates" | while read -r old new ref; do
     case $new in ref:*) continue ;; esac
     case $ref in
-      refs/heads/* | HEAD) [ "$old" = "$new" ] && [ -n "${{new##0000000000*}}" ] || {commit} ;;
-      refs/tags/*) [ -n "${{TODO_LOOP_FETCHING-}}" ] || {tag} ;;
+      HEAD) unmoved || exists || {commit} ;;
+      refs/heads/*) unmoved || {commit} ;;
+      refs/tags/*) {tag} ;;
       refs/stash) [ -n "${{TODO_LOOP_IN_GIT_HOOK-}}" ] || refuse "git stash" ;;
     esac
   done || exit 1
@@ -107,7 +115,7 @@ def refused_commands(grants: Collection[str]) -> list[str]:
     return [command for command, grant in GUARDED.items() if grant not in grants]
 
 
-def shims(repository: Repository, grants: Collection[str]) -> dict[str, str]:
+def shims(repositories: Iterable[Repository], grants: Collection[str]) -> dict[str, str]:
     """By program name. A program that is not installed gets none, so that it is still not found."""
     refused = refused_commands(grants)
     scripts = {name: f"{_START}refuse {name}\n" for name in refused if " " not in name}
@@ -118,7 +126,7 @@ def shims(repository: Repository, grants: Collection[str]) -> dict[str, str]:
         subcommands += _ALSO_COMMIT
     scripts["git"] = _wrapper("git") + _GIT.format(
         options_with_value=_either(GIT_OPTIONS_WITH_VALUE),
-        git_dir=quote(str(repository.git_dir)),
+        git_dirs=" ".join(quote(str(repository.git_dir)) for repository in repositories),
         refused=_either(f'"{name} "*' for name in subcommands),
     )
     if Grant.PUBLISH not in grants:
@@ -146,13 +154,22 @@ def git_hooks(repository: Repository, grants: Collection[str]) -> dict[str, str]
 
 def git_config(hooks: Path, grants: Collection[str]) -> str:
     escaped = str(hooks).replace("\\", "\\\\").replace('"', '\\"')
-    # Housekeeping repacks refs, which the ref hook cannot tell from moving them.
-    config = f'[core]\nhooksPath = "{escaped}"\n[gc]\nauto = 0\n[maintenance]\nauto = false\n'
-    if Grant.PUSH not in grants:
-        # Only `git push` reads this boolean, and it dies quoting the value before it contacts anyone.
-        # A pre-push hook would miss --no-verify, and pushInsteadOf would miss a remote with a pushurl.
-        config += f'[push]\nfollowTags = "todo-loop: git push {_ADVICE}"\n'
-    return config
+    return (
+        f'[core]\nhooksPath = "{escaped}"\n'
+        # Housekeeping repacks refs, which the ref hook cannot tell from moving them.
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        f"{_fatal_boolean('clean', 'requireForce')}{push_config(grants)}"
+    )
+
+
+def push_config(grants: Collection[str]) -> str:
+    # A pre-push hook would miss --no-verify, and pushInsteadOf would miss a remote with a pushurl.
+    return "" if Grant.PUSH in grants else _fatal_boolean("push", "followTags")
+
+
+def _fatal_boolean(subcommand: str, name: str) -> str:
+    """Only this subcommand reads the setting, and it dies quoting the value before it does anything."""
+    return f'[{subcommand}]\n{name} = "todo-loop: git {subcommand} {_ADVICE}"\n'
 
 
 def _wrapper(name: str) -> str:

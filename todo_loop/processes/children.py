@@ -5,6 +5,7 @@ import selectors
 import signal
 import subprocess
 import threading
+import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from todo_loop.processes.warden import Warden
 Reader = Callable[[bytes], None]
 
 _TICK_SEC = 0.2
+# Past this many children, each is asked less often whether to stop, so that waiting costs no more.
+_CROWD = 8
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 
@@ -75,12 +78,17 @@ class Children:
             self._running.add(child)
         try:
             child.start_watching(self._changed)
-            child.converse(command.stdin, on_stdout, on_stderr, should_stop)
+            child.converse(command.stdin, on_stdout, on_stderr, should_stop, self._tick)
         finally:
             code = child.close()
             with self._lock:
                 self._running.discard(child)
         return code
+
+    def _tick(self) -> float:
+        period = min(_TICK_SEC * max(1, len(self._running) / _CROWD), 1)
+        # All threads wake together, as waking the processor is most of the cost.
+        return period - time.monotonic() % period
 
     def _changed(self) -> None:
         with self._lock:
@@ -125,7 +133,12 @@ class _Child:
             threading.Thread(target=self._sweep, daemon=True).start()
 
     def converse(
-        self, stdin: bytes, on_stdout: Reader, on_stderr: Reader | None, should_stop: Callable[[], bool]
+        self,
+        stdin: bytes,
+        on_stdout: Reader,
+        on_stderr: Reader | None,
+        should_stop: Callable[[], bool],
+        tick: Callable[[], float],
     ) -> None:
         streams = ((self._process.stdout, on_stdout), (self._process.stderr, on_stderr))
         readers = {stream.fileno(): reader for stream, reader in streams if stream and reader}
@@ -138,7 +151,7 @@ class _Child:
             for descriptor in readers:
                 selector.register(descriptor, selectors.EVENT_READ)
             while not self.swept.is_set():
-                for key, _ in selector.select(_TICK_SEC):
+                for key, _ in selector.select(tick()):
                     if key.fileobj is pipe:
                         if not (unsent := _feed(key.fd, unsent)):
                             selector.unregister(pipe)

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
@@ -59,6 +60,11 @@ class Mark:
         return (1 << _MARK_BITS | run) << _MARK_BITS | command
 
 
+class _Place(NamedTuple):
+    parent: int
+    session: int
+
+
 def sweep(mark: str) -> None:
     """End whatever is left of the run whose `children.mark` this is."""
     end(Mark(mark))
@@ -78,23 +84,37 @@ def end(mark: Mark, sessions: Collection[int] = (), elders: Collection[tuple[int
 
     `elders` is a census from before the command began: reading those processes would be most of the cost.
     """
-    found = _find(mark, sessions, elders, set())
-    _send(found, signal.SIGTERM)
     began = time.monotonic()
-    # A process that is another user's, or is stuck in the kernel, must not hold us for ever.
-    while found and (waited := time.monotonic() - began) < 2 * GRACE_SEC:
-        if waited >= GRACE_SEC:
+    found: dict[psutil.Process, _Place] = {}
+    warned: set[psutil.Process] = set()
+    while found := _find(mark, sessions, elders, found):
+        # The id of a session that has emptied may be given to a stranger.
+        sessions = {place.session for place in found.values()}
+        waited = time.monotonic() - began
+        if warned and waited >= GRACE_SEC:
             _send(found, signal.SIGKILL)
+            # A process that is another user's, or is stuck in the kernel, must not hold us for ever.
+            if waited >= 2 * GRACE_SEC:
+                return
+        else:
+            # What a process starts after its warning may be its clean-up, so that shares its grace.
+            tidying = {each.pid for each in found} if warned else set()
+            due = {
+                each for each, place in found.items() if each not in warned and place.parent not in tidying
+            }
+            _send(due, signal.SIGTERM)
+            warned |= due
         time.sleep(min(0.001 + waited / 4, 0.05))
-        known, found = found, _find(mark, sessions, elders, found)
-        _send(found - known, signal.SIGTERM)
 
 
 def _find(
-    mark: Mark, sessions: Collection[int], elders: Collection[tuple[int, int]], known: set[psutil.Process]
-) -> set[psutil.Process]:
+    mark: Mark,
+    sessions: Collection[int],
+    elders: Collection[tuple[int, int]],
+    known: Collection[psutil.Process],
+) -> dict[psutil.Process, _Place]:
     own_session = os.getsid(0)
-    others: dict[psutil.Process, tuple[int, int]] = {}
+    others: dict[psutil.Process, _Place] = {}
     seen: set[tuple[int, int]] = set()
     # The second look catches the child of a process that forked and left during the first.
     for _ in range(2):
@@ -104,16 +124,15 @@ def _find(
                 with suppress(psutil.Error):
                     process = psutil.Process(pid)
                     if _alive(process):
-                        others[process] = (process.ppid(), session)
+                        others[process] = _Place(process.ppid(), session)
 
-    found: set[psutil.Process] = set()
-    kin = {each for each in others if each in known or others[each][1] in sessions or mark.is_on(each)}
+    found: dict[psutil.Process, _Place] = {}
+    kin = [each for each in others if each in known or others[each].session in sessions or mark.is_on(each)]
     while kin:
-        found |= kin
+        found |= {each: others.pop(each) for each in kin}
         parents = {each.pid for each in kin}
-        shared = {others[each][1] for each in kin}
-        kin = {each for each, (parent, session) in others.items() if parent in parents or session in shared}
-        kin -= found
+        shared = {found[each].session for each in kin}
+        kin = [each for each, place in others.items() if place.parent in parents or place.session in shared]
     return found
 
 

@@ -1,5 +1,6 @@
 """A process that outlives a killed supervisor just long enough to end its children."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -8,7 +9,9 @@ from contextlib import suppress
 from todo_loop.processes import sweep
 
 # The pipe closes when the supervisor dies, however it dies. Until then the warden costs one small shell.
-_SCRIPT = 'trap "" HUP INT TERM; last=; while read -r line; do last=$line; done; exec "$@" $last'
+# Its command line does not name us, so it survives a `pkill -9 -f todo-loop`.
+_SCRIPT = """trap "" HUP INT TERM; last=; while read -r line; do last=$line; done
+exec "$WARDEN_PYTHON" -P "$WARDEN_SWEEP" "$1" $last"""
 
 
 class Warden:
@@ -21,7 +24,8 @@ class Warden:
         if self._process is None or self._process.poll() is not None:
             self.dismiss()
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _SCRIPT, "warden", sys.executable, "-P", sweep.__file__, self._mark],
+                ["/bin/sh", "-c", _SCRIPT, "warden", self._mark],
+                env={**os.environ, "WARDEN_PYTHON": sys.executable, "WARDEN_SWEEP": sweep.__file__},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -1,7 +1,5 @@
 """Running a story's `verify`, or the project's `check`."""
 
-import re
-import shutil
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +10,10 @@ from todo_loop.guards.guard import Guards
 from todo_loop.masking import masked, printable
 from todo_loop.processes.capture import Capture
 from todo_loop.processes.children import Children, Command
+from todo_loop.processes.shell import CANNOT_EXECUTE, NOT_FOUND, run_script, shell
 from todo_loop.settings import Settings
 
 _OUTPUT_BYTES = 16_000
-_CANNOT_EXECUTE, _NOT_FOUND = 126, 127
-# Stdin closes once the shell has all its marks, so nothing that it starts can be too early to inherit them.
-_AWAIT_MARKS = "read -r _ || :; "
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class CheckRun:
 
     @property
     def unrunnable(self) -> bool:
-        return self.exit_code in (_CANNOT_EXECUTE, _NOT_FOUND) and not self.timed_out and not self.stopped
+        return self.exit_code in (CANNOT_EXECUTE, NOT_FOUND) and not self.timed_out and not self.stopped
 
 
 class Checker:
@@ -46,32 +42,26 @@ class Checker:
         self._settings = settings
 
     def run(self, command: str, *, cwd: Path, story: str | None, should_stop: Callable[[], bool]) -> CheckRun:
-        launch, output = self._launch(command, cwd, story), Capture(_OUTPUT_BYTES)
-        began = self._clock.awake()
-        timed_out = stopped = False
-
-        def over() -> bool:
-            nonlocal timed_out, stopped
-            stopped = stopped or should_stop()
-            timed_out = not stopped and self._clock.awake() - began >= self._settings.check_limit_sec
-            return stopped or timed_out
-
-        try:
-            code = self._children.run(launch, on_stdout=output.add, on_stderr=None, should_stop=over)
-        except (OSError, ValueError) as error:
-            code = _CANNOT_EXECUTE
-            output.add(f"The check could not be started: {error}".encode())
+        """Run a shell script under the full guards. One of several lines runs with `set -e`."""
+        output = Capture(_OUTPUT_BYTES)
+        run = run_script(
+            self._children,
+            self._launch(command, cwd, story),
+            self._clock,
+            limit_sec=self._settings.check_limit_sec,
+            on_stdout=output.add,
+            on_stderr=None,
+            should_stop=should_stop,
+        )
         text = masked(printable(output.text()))
-        return CheckRun(command, code, text, self._clock.awake() - began, timed_out, stopped)
+        return CheckRun(command, run.exit_code, text, run.seconds, run.timed_out, run.stopped)
 
     def _launch(self, command: str, cwd: Path, story: str | None) -> Command:
-        guard, mark = self._guards.guard(), str(uuid.uuid4())
+        guard, mark = self._guards.guard(cwd=cwd), str(uuid.uuid4())
         environment = guard.environment("story", mark, story)
-        if self._settings.billing != "api":
-            environment.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
-        return Command(guard.confine(_shell(command), cwd), cwd, environment, mark=mark)
-
-
-def _shell(command: str) -> list[str]:
-    script = command.replace("\r\n", "\n").strip()
-    return [shutil.which("bash") or "/bin/sh", "-c", _AWAIT_MARKS + script]
+        # Claude Code keeps its login from the commands that it runs, and so do we.
+        environment.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
+        script = command.replace("\r\n", "\n").strip()
+        # Only with several lines: it would change what `a; b` means to someone who tried it in a terminal.
+        strict = "set -e; " if "\n" in script else ""
+        return Command(guard.confine(shell(strict + script)), cwd, environment, mark=mark)

@@ -1,0 +1,51 @@
+"""Making Python in a worktree import that worktree's code, though an editable install names the project's."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_USUAL_ROOTS = (".", "src")
+_USUAL_ENVIRONMENTS = (".venv", "venv")
+# Where a .pth file will not do, setuptools writes a module that maps each package to its folder.
+_MAPPING = re.compile(r"^MAPPING\b.*", re.MULTILINE)
+_MAPPED_FOLDER = re.compile(r""": '(/[^']+)'""")
+
+
+def python_path(root: Path, cwd: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """The PYTHONPATH for work in `cwd`, the counterpart of `root`. Nothing, where no change is needed."""
+    if cwd == root:
+        return {}
+    given = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    declared = [(root / entry).resolve() for entry in (*given, *_installed(root, environment))]
+    roots = [cwd / path.relative_to(root) for path in declared if path.is_relative_to(root)]
+    roots += [cwd / name for name in _USUAL_ROOTS if _may_be_root(cwd / name)]
+    first = [str(path) for path in dict.fromkeys(roots) if path.is_dir()]
+    return {"PYTHONPATH": os.pathsep.join(first + given)} if first else {}
+
+
+def _installed(root: Path, environment: Mapping[str, str]) -> Iterator[str]:
+    """The folders that editable installs add to the import path."""
+    active = (environment[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in environment)
+    for prefix in (*active, *_USUAL_ENVIRONMENTS):
+        for site in (root / prefix).glob("lib/python*/site-packages"):
+            for file in sorted(site.glob("*.pth")):
+                yield from (line.rstrip() for line in _text(file).splitlines() if line.startswith("/"))
+            for file in sorted(site.glob("__editable__*finder.py")):
+                for mapping in _MAPPING.findall(_text(file)):
+                    yield from (str(Path(folder).parent) for folder in _MAPPED_FOLDER.findall(mapping))
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return os.fsdecode(file.read_bytes())
+    return ""
+
+
+def _may_be_root(folder: Path) -> bool:
+    """PYTHONPATH comes before the standard library, so a `types.py` there would break every program."""
+    modules = {path.stem for path in folder.glob("*.py")}
+    modules |= {path.parent.name for path in folder.glob("*/__init__.py")}
+    return "__init__" not in modules and not modules & sys.stdlib_module_names
