@@ -1,0 +1,204 @@
+"""Mending a TODO.md that was damaged while a session could write to it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.editor import Editor, blank_line_after
+from todo_loop.backlog.heading import read_heading
+from todo_loop.backlog.markdown import blocks
+from todo_loop.backlog.parser import parse
+from todo_loop.backlog.story import Field, State, Story
+from todo_loop.backlog.words import story_id
+
+_UNDECODABLE = "\ufffd"
+# Mending one dependency can uncover another cycle.
+_ROUNDS = 10
+
+
+def repaired(before: Backlog, after: Backlog) -> str | None:
+    """Return None if `after` is undamaged; else text with all of `before`'s stories and what else can be kept."""
+    if not _damaged(before, after):
+        return None
+    mended = after
+    for step in (_without_open_blocks, _with_readable_headings, _with_distinct_ids, _with_lost_stories):
+        mended = parse(step(before, mended), earlier=mended)
+    mended = _with_sound_fields(before, mended)
+    return before.text if _damaged(before, mended) else mended.text
+
+
+def _damaged(before: Backlog, after: Backlog) -> bool:
+    if after is before:
+        return False
+    if before.graph.positions.keys() - after.graph.positions.keys():
+        return True
+    if _garbled(after.text, before.text) or (before.text.strip() and not after.text.strip()):
+        return True
+    return bool(after.problems and _causes(after) - _causes(before))
+
+
+def _causes(backlog: Backlog) -> Counter[str]:
+    return Counter(problem.cause for problem in backlog.problems)
+
+
+def _garbled(new: str, old: str) -> bool:
+    return any(mark in new and new.count(mark) > old.count(mark) for mark in (_UNDECODABLE, "\0"))
+
+
+def _without_open_blocks(before: Backlog, after: Backlog) -> str:
+    """Make plain text of a fence or a comment that is never closed."""
+    text = after.text
+    lines = {problem.line for problem in after.unreadable[:_ROUNDS]}
+    for block in reversed(list(blocks(text)) if lines else []):
+        if text.count("\n", 0, block.start) + 1 in lines:
+            at = block.start + block.is_comment
+            text = f"{text[:at]}\\{text[at:]}"
+    return text
+
+
+def _with_readable_headings(before: Backlog, after: Backlog) -> str:
+    """Give a lost story its heading back. Any other story that cannot be read is left to the backup."""
+    lines = after.text.split("\n")
+    known = set(before.text.split("\n"))
+    lost = {story.id: story for story in before.stories if not after.get(story.id)}
+    for problem in reversed(after.unreadable):
+        start = problem.line - 1
+        line = lines[start]
+        if line in known or not read_heading(line.removeprefix("\ufeff")):
+            continue
+        if story := lost.pop(problem.story or "", None):
+            lines[start] = story.heading + line[len(line.rstrip("\r")) :]
+        else:
+            following = (index for index in range(problem.line, len(lines)) if re.match("#+ ", lines[index]))
+            del lines[start : next(following, len(lines) - (not lines[-1]))]
+    return "\n".join(lines)
+
+
+def _with_distinct_ids(before: Backlog, after: Backlog) -> str:
+    """The story that had an ID keeps it. Another story gets a new one, and a mere copy goes."""
+    owners: dict[str, Story] = {}
+    for story in after.stories:
+        old = before.get(story.id)
+        owner = owners.setdefault(story.id, story)
+        if old and _likeness(story, old) > _likeness(owner, old):
+            owners[story.id] = story
+    number = max(before.highest_number, after.highest_number)
+    pieces, placed = [], set()
+    for gap, story in zip(after.gaps, after.stories, strict=False):
+        pieces.append(gap)
+        if story is owners[story.id] and story.id not in placed:
+            placed.add(story.id)
+            pieces.append(story.text)
+        elif story.title != owners[story.id].title:
+            number += 1
+            pieces.append(re.sub(r"\d+", story_id(number).removeprefix("S-"), story.text, count=1))
+    return "".join(pieces) + after.gaps[-1]
+
+
+def _likeness(story: Story, old: Story) -> tuple[bool, bool]:
+    return story.title == old.title, story.text == old.text
+
+
+def _with_lost_stories(before: Backlog, after: Backlog) -> str:
+    """Put each lost story after the one that it followed, with the lost text around it."""
+    lines = set(map(str.strip, after.text.split("\n")))
+    returning: dict[str | None, list[str]] = {}
+    survivor = None
+    for gap, story in zip(before.gaps, [*before.stories, None], strict=True):
+        kept = after.get(story.id) if story else None
+        if gap.strip() and _first_line(gap) not in lines:
+            returning.setdefault(survivor, []).append(gap)
+        if kept:
+            survivor = kept.id
+        elif story:
+            returning.setdefault(survivor, []).append(story.text)
+    if survivor is None:
+        return _joined([before.text, *_new_pieces(before, after)], before.newline)
+    first = returning.get(None, [])
+    preamble_lost = bool(first) and first[0] is before.gaps[0]
+    pieces = [*first[:preamble_lost], _intact(after.gaps[0], before.gaps), *first[preamble_lost:]]
+    for story, gap in zip(after.stories, after.gaps[1:], strict=True):
+        back = returning.get(story.id, [])
+        text = _whole(story, before.get(story.id), cut_off=bool(back))
+        pieces += [text, *_beside(back, _intact(gap, before.gaps), before)]
+    return _joined(pieces, before.newline)
+
+
+def _beside(back: list[str], gap: str, before: Backlog) -> list[str]:
+    """Order returning pieces and a gap that stayed, so that each story is under its own section again."""
+    if not (back and gap.strip()):
+        return [*back, gap]
+    start = before.text.find(_first_line(gap), before.text.find(back[0]) - len(gap))
+    above = sum(start < 0 or before.text.find(piece) < start for piece in back)
+    return [*back[:above], gap, *back[above:]]
+
+
+def _new_pieces(before: Backlog, after: Backlog) -> list[str]:
+    """What is worth keeping of a file that has none of the old stories: new stories and their sections."""
+    if not after.stories:
+        return []
+    pieces = []
+    for gap, story in zip(after.gaps, after.stories, strict=False):
+        new_gap = "" if _first_line(gap) in before.text else _intact(gap.removeprefix("\ufeff"), ())
+        pieces += [new_gap, _whole(story, None, cut_off=False)]
+    return pieces
+
+
+def _whole(story: Story, old: Story | None, *, cut_off: bool) -> str:
+    if not old:
+        return story.text.replace(_UNDECODABLE, "?").replace("\0", "")
+    truncated = cut_off and old.text.startswith(story.text.rstrip())
+    return old.text if truncated or _garbled(story.text, old.text) else story.text
+
+
+def _intact(gap: str, old_gaps: Sequence[str]) -> str:
+    if not _garbled(gap, "") or gap in old_gaps:
+        return gap
+    return "".join(line for line in gap.splitlines(keepends=True) if not _garbled(line, ""))
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()
+
+
+def _joined(pieces: list[str], newline: str) -> str:
+    filled = [piece for piece in pieces if piece]
+    ended = [
+        piece if piece.endswith("\n") else piece + blank_line_after(piece).replace("\n", newline)
+        for piece in filled[:-1]
+    ]
+    return "".join(ended + filled[-1:])
+
+
+def _with_sound_fields(before: Backlog, after: Backlog) -> Backlog:
+    """Take back a field that broke the graph. A new story has nothing to go back to, so it waits for the user."""
+    editor = Editor(after, b"")
+    tolerated = _causes(before)
+    for _ in range(_ROUNDS):
+        backlog = editor.backlog
+        faults = [fault for fault in backlog.graph.faults if fault.field and fault.cause not in tolerated]
+        changed = [
+            (story.id, field, old.value(field))
+            for story in (backlog.stories if faults else ())
+            if (old := before.get(story.id)) and story.text != old.text
+            for field in {fault.field for fault in faults if story.id in fault.cause}
+            if field and story.value(field) != old.value(field)
+        ]
+        for id, field, value in changed:
+            editor.set_field(id, field, value)
+        for position, faulty, cause, fix in [] if changed else faults:
+            _mend(editor, before, backlog.stories[position], faulty or Field.DEPENDS, f"{cause} {fix}")
+    return editor.backlog
+
+
+def _mend(editor: Editor, before: Backlog, story: Story, field: Field, problem: str) -> None:
+    old = before.get(story.id)
+    if old and field is Field.DEPENDS:
+        # Its own text is as it was, so the story that it names by title was renamed.
+        editor.set_field(story.id, field, ", ".join(needed.id for needed in before.dependencies(old)))
+        return
+    editor.set_field(story.id, field, "")
+    note = f"`{field}: {story.value(field)}` was taken out, because {problem}"
+    editor.write(story.id, Field.HANDOFF, note, "")
+    editor.set_state(story.id, State.NEEDS_USER)
