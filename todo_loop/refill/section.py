@@ -1,0 +1,50 @@
+"""The dated sections under which new stories go."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from todo_loop.backlog.story import Language
+from todo_loop.masking import clipped, masked, one_line
+from todo_loop.refill.results import Idea
+
+_MOST_IDEAS = 20
+_REFILL = {Language.EN: "Refill: {name} ({at})", Language.JA: "積み足し: {name}（lens-next、{at}）"}
+_PLAN = {Language.EN: "Plan: {name} ({at})", Language.JA: "計画: {name}（{at}）"}
+_COLUMNS = {
+    Language.EN: ("Idea", "Frequency", "Failures", "Burden", "Cheapness", "Score", "Chosen"),
+    Language.JA: ("案", "頻度", "失敗の防止", "負担の軽減", "維持の安さ", "点数", "採用"),
+}
+
+
+def refill_title(language: Language, name: str, now: datetime) -> str:
+    return _title(_REFILL[language], name, now)
+
+
+def plan_title(language: Language, name: str, now: datetime) -> str:
+    return _title(_PLAN[language], name, now)
+
+
+def ideas_table(language: Language, ideas: Sequence[Idea]) -> str:
+    if not ideas:
+        return ""
+    header = _COLUMNS[language]
+    rows = [header, ["---"] * len(header)]
+    for idea in sorted(ideas, key=lambda idea: -idea.score)[:_MOST_IDEAS]:
+        scores = (idea.frequency, idea.failures, idea.burden, idea.cost, idea.score)
+        title = _legible(one_line(idea.title)).replace("|", r"\|")
+        rows.append([title, *(f"{score:g}" for score in scores), "✓" if idea.chosen else ""])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def quoted(*texts: str) -> str:
+    """As quotations, so that no line is taken for one of the file's own rules, such as its "do not add" list."""
+    lines = (clipped(_legible(masked(text)), 2000).splitlines() for text in texts if text)
+    return "\n\n".join("\n".join(f"> {line}".rstrip() for line in each) for each in lines)
+
+
+def _title(form: str, name: str, now: datetime) -> str:
+    return form.format(name=_legible(one_line(name, 60)), at=now.astimezone().strftime("%Y-%m-%d %H:%M"))
+
+
+def _legible(text: str) -> str:
+    return text.replace("\ufffd", "?")
