@@ -56,6 +56,16 @@ def remove_drafts(path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove(path: Path) -> None:
+    """Remove a file, or a folder with all that is in it."""
+    from shutil import rmtree
+
+    if path.is_dir() and not path.is_symlink():
+        rmtree(path)
+    else:
+        path.unlink()
+
+
 def unused(path: Path) -> Path:
     """Return `path`, or a numbered sibling if it is taken."""
     candidate, number = path, 1

@@ -70,6 +70,16 @@ def span(text: str) -> timedelta:
     )
 
 
+def estimate(text: str) -> float | None:
+    """Read a length of work, such as `45m`, `1.5h`, `2時間` or a bare number of minutes, in seconds."""
+    plain = unicodedata.normalize("NFKC", text).lower().replace("時間", "h").replace("分", "m").strip("~ `")
+    if re.fullmatch(r"\d{1,9}(?:\.\d+)?", plain):
+        return float(plain) * 60
+    with suppress(OverflowError):
+        return span(plain).total_seconds() or None
+    return None
+
+
 def occurrences(day: date, at: time, zone: tzinfo | None = None) -> list[datetime]:
     """Return, in UTC, each moment of a day at which the clocks show `at`. The default zone is the local one.
 

@@ -53,9 +53,9 @@ def run_checks(
     return results
 
 
-def check_claim(run: Run, story: Story) -> list[Checked] | None:
+def check_claim(run: Run, story: Story, verify: str) -> list[Checked] | None:
     """Check a `done` that no session's result stands behind. Only its own `verify` can prove it."""
-    own = [Check(command, "verify") for command in verify_commands(run.books.verify(story))]
+    own = [Check(command, "verify") for command in verify_commands(verify)]
     with run.task(story.id, story.title, story.model) as task:
         return run_checks(run, task, story.id, own + project_checks(run, Record.of(run.journal, story.id)))
 

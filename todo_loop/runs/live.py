@@ -64,6 +64,13 @@ def read(project: Project) -> Now | None:
     return None
 
 
+def last_heartbeat(project: Project) -> float | None:
+    """When a run that was killed was last known to be alive, by the clock that dates files."""
+    with suppress(OSError):
+        return _path(project).stat().st_mtime
+    return None
+
+
 class Live:
     def __init__(self, project: Project, clock: Clock, run: str, ends: str, *, shown: bool) -> None:
         import psutil

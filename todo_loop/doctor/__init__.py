@@ -1,0 +1,1 @@
+"""Looking the machine and the data over."""

@@ -1,0 +1,116 @@
+"""What a run says at its start and its end, and what a dry run says."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.picking import ready, why_waiting
+from todo_loop.backlog.story import Language, State, verify_commands
+from todo_loop.backlog.words import spelled
+from todo_loop.books import setup
+from todo_loop.books.books import Books
+from todo_loop.clock import stamp
+from todo_loop.errors import Exit
+from todo_loop.journal.events import SessionEnded, Settled
+from todo_loop.loop.next_step import Stop, describe
+from todo_loop.refill import refill
+from todo_loop.runs.pauses import standing, weekly_quota
+from todo_loop.runs.run import Run
+from todo_loop.runs.window import Window
+from todo_loop.settings import Settings
+from todo_loop.steering.waiting import waiting_for_user
+
+_MOST_LISTED = 20
+
+
+def opening(run: Run, backlog: Backlog, *, awake: bool) -> Iterator[str]:
+    settings = run.settings
+    jobs = f", {settings.jobs} at a time" if settings.jobs > 1 else ""
+    if not settings.refill_only:
+        yield f"{_stories(sum(1 for _ in ready(backlog)))} ready{jobs}. The run ends {run.live.now.ends}."
+    yield who_pays(settings)
+    if settings.reserve and not weekly_quota(run.journal, run.clock.now()):
+        yield "The weekly quota is unknown so far. The reserve holds once the agent gives a figure."
+    held = "The machine is kept awake" if awake else "The machine could not be kept awake"
+    yield f"{held}; a closed lid still puts it to sleep."
+    if not run.changes:
+        yield f"This is no git repository, so there is no diff{', commit' if settings.commit else ''} or undo."
+    if holds := run.books.holds():
+        names = ", ".join(map(setup.describe, holds))
+        yield f"Changes to {names} are not in use. See them with `todo-loop approve --settings`."
+
+
+def who_pays(settings: Settings) -> str:
+    budget = f" The budget is ${settings.run_budget:.2f}." if settings.run_budget else ""
+    if settings.billing == "api":
+        return f"Billing: your API key pays.{budget}"
+    withheld = " ANTHROPIC_API_KEY is withheld." if os.environ.get("ANTHROPIC_API_KEY") else ""
+    overage = "paid overage is allowed" if settings.overage else "paid overage pauses the run"
+    return f"Billing: your subscription pays, and {overage}.{withheld}{budget}"
+
+
+def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
+    yield f"Stopped: {stop.reason}."
+    settled = {entry.story: entry.event for entry in run.journal.find(Settled, run=run.stamp)}
+    outcomes = Counter(_outcome(each) for each in settled.values() if not each.as_it_was)
+    if outcomes:
+        costs = [entry.event.cost for entry in run.journal.find(SessionEnded, run=run.stamp)]
+        known = [cost for cost in costs if cost is not None]
+        spent = f"${sum(known):.2f} at API prices" if known else "The agent gave no cost figures"
+        yield f"{', '.join(f'{count} {name}' for name, count in outcomes.items())}. {spent}."
+    waiting = waiting_for_user(backlog)
+    for item in waiting[:_MOST_LISTED]:
+        yield f"{item.story} {item.state}: {item.title}. Next: {item.command}"
+    if len(waiting) > _MOST_LISTED:
+        yield f"{len(waiting) - _MOST_LISTED} more wait for you. See `todo-loop list`."
+    if count := sum(1 for _ in ready(backlog)):
+        when = "Once that has passed, go" if stop.code in (Exit.TRY_LATER, Exit.AGENT_UNUSABLE) else "Go"
+        yield f"{_stories(count)} ready. {when} on with `todo-loop run --all` or `todo-loop run --until 06:00`."
+    elif not backlog.stories:
+        yield 'TODO.md has no stories. Add one with `todo-loop add "TITLE"`.'
+    elif not outcomes:
+        yield from _why_they_wait(backlog, {item.story for item in waiting})
+
+
+def dry_run(books: Books, backlog: Backlog, settings: Settings, window: Window) -> Iterator[str]:
+    now = books.clock.now()
+    story = None if settings.refill_only else next(ready(backlog), None)
+    if story:
+        word = "選択" if backlog.language is Language.JA else "pick"
+        columns = f"{spelled(story.kind, backlog.language)} / {story.model} / {story.state}"
+        yield f"[todo-loop] {stamp(now)} {word}: {story.id} ({columns}) {story.title}"
+        checks = [*verify_commands(books.verify(story)), *filter(None, [settings.check])]
+        yield f"Checks: {'; '.join(checks) or 'none, unless the agent names one'}"
+    elif not settings.refill_only:
+        yield "Nothing is ready."
+    if not settings.refill_only:
+        yield from _why_they_wait(backlog, {story.id} if story else set())
+        yield f"The run would end {window.describe(now)}."
+    if settings.refill_only or not (story or settings.no_refill or not (window.count or window.until)):
+        yield from refill.describe(books, settings)
+    yield who_pays(settings)
+    for pause in standing(books.journal, now):
+        yield f"Paused: {describe(pause, now)}."
+
+
+def _why_they_wait(backlog: Backlog, left_out: set[str]) -> Iterator[str]:
+    over = (State.DONE, State.CANCELLED)
+    others = [story for story in backlog.stories if story.state not in over and story.id not in left_out]
+    for story in islice(others, 100):
+        yield f"  {story.id} {story.title}: {why_waiting(backlog, story) or 'it is ready, and comes later'}"
+    if len(others) > 100:
+        yield f"  … and {len(others) - 100} more"
+
+
+def _outcome(settled: Settled) -> str:
+    if settled.split:
+        return "split"
+    if settled.state == State.DONE:
+        return "done and checked" if settled.proof else "done but unverified"
+    return "unfinished" if settled.state == State.DOING else settled.state
+
+
+def _stories(count: int) -> str:
+    return "1 story is" if count == 1 else f"{count} stories are"

@@ -1,0 +1,16 @@
+"""The approval, if any, that a story's next session may use."""
+
+from todo_loop.backlog.story import Field, State, Story
+from todo_loop.journal.events import Approved
+from todo_loop.journal.record import Record
+from todo_loop.steering.decisions import grants_for
+
+
+def standing(story: Story, record: Record) -> Approved | None:
+    """What was approved and is still unused. It may be for other effects than the story now has."""
+    if story.state in (State.APPROVED, State.DOING) and record.approval and not record.approval_spent:
+        return record.approval
+    if story.state is State.APPROVED:
+        # The user edited the heading, at a time when no session could have.
+        return Approved(story.value(Field.EFFECTS), grants_for(story, record))
+    return None
