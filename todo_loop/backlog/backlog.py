@@ -150,7 +150,7 @@ class Backlog:
         if not self.stories and re.search(r"^[ \t]*(?:[-*+]|\d+[.)]) *\[[ xX]?\]", mask(self.preamble), re.M):
             raise UserError(
                 "TODO.md has checkboxes but no stories.",
-                fix=f"Turn them into stories with `todo-loop import TODO.md`, or write headings like `{EXAMPLE}`.",
+                fix=f"Turn them into stories with `todo-loop import TODO.md`, or write `{EXAMPLE}`.",
             )
 
     @cached_property

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.depends import references
 from todo_loop.backlog.fields import written_value
 from todo_loop.backlog.heading import read_heading
 from todo_loop.backlog.markdown import escape, tidy
-from todo_loop.backlog.story import Draft, Field, Language, canonical_id
+from todo_loop.backlog.story import Draft, Field, Language
 from todo_loop.backlog.words import nothing, spelled
 from todo_loop.errors import UserError
 
@@ -36,32 +37,42 @@ def stories_text(drafts: Sequence[Draft], ids: Sequence[str], backlog: Backlog) 
     names = {title_text(draft.title): id for draft, id in zip(drafts, ids, strict=True)}
     names |= {draft.key: id for draft, id in zip(drafts, ids, strict=True) if draft.key}
     return "\n".join(
-        _story_text(
-            draft, id, [_resolve(name, draft, names, backlog) for name in draft.depends], backlog.language
-        )
+        _story_text(draft, id, _depends(draft, names, backlog), backlog.language)
         for draft, id in zip(drafts, ids, strict=True)
     )
 
 
 def section_text(title: str | None, above: str) -> str:
-    paragraphs = []
-    if title:
-        line = " ".join(tidy(title).replace("|", "/").replace("｜", "/").split())
-        paragraphs.append(f"## \\{line}" if read_heading(f"## {line}") else f"## {line}")
-    if prose := escape(tidy(above)):
-        # Only at the margin is a line that begins with an ID taken for a heading that lost its marks.
-        paragraphs.append(re.sub(r"(?m)^(?=S-\d.*[|｜])", " ", prose))
-    return "".join(f"{paragraph}\n\n" for paragraph in paragraphs)
+    paragraphs = [title and f"## {section_title(title)}", prose_text(above)]
+    return "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
 
 
-def _resolve(name: str, draft: Draft, names: Mapping[str, str], backlog: Backlog) -> str:
-    known = backlog.get(name)
-    if id := names.get(name) or (known.id if known else backlog.graph.titled(name)):
-        return id
-    raise UserError(
-        f"{draft.title[:80]!r} depends on {canonical_id(name) or repr(name[:80])}, which is not a story.",
-        fix="Use the ID or the exact title of one in `todo-loop list`.",
-    )
+def section_title(title: str) -> str:
+    line = " ".join(tidy(title).replace("|", "/").replace("｜", "/").split())
+    return f"\\{line}" if read_heading(f"## {line}") else line
+
+
+def prose_text(text: str) -> str:
+    """Outside text, safe to put between stories."""
+    # Only at the margin is a line that begins with an ID taken for a heading that lost its marks.
+    return re.sub(r"(?m)^(?=S-\d.*[|｜])", " ", escape(tidy(text)))
+
+
+def _depends(draft: Draft, names: Mapping[str, str], backlog: Backlog) -> list[str]:
+    """Each entry is a key, or whatever a person may write in the field."""
+    ids: list[str] = []
+    for entry in draft.depends:
+        if entry in names:
+            ids.append(names[entry])
+            continue
+        for name in references(entry.strip(), backlog.graph.titled):
+            if not (story := backlog.get(name)):
+                raise UserError(
+                    f"{draft.title[:80]!r} depends on {name[:80]!r}, which is not a story.",
+                    fix="Use the ID or the exact title of one in `todo-loop list`.",
+                )
+            ids.append(story.id)
+    return ids
 
 
 def _story_text(draft: Draft, id: str, depends: list[str], language: Language) -> str:

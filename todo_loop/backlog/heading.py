@@ -14,17 +14,20 @@ from todo_loop.backlog.words import (
     State,
     kind_named,
     language_of,
+    require_kind,
+    require_state,
     spelled,
     state_named,
     story_id,
 )
-from todo_loop.errors import nearest
+from todo_loop.errors import UserError
 
 EXAMPLE = "## S-07 — Title | build | default | todo"
 TITLE, KIND, MODEL, STATE = range(4)
 
 _START = re.compile(
-    rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{ID}(?:\*\*|\]|`)?(?:\s*(?:[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
+    rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{ID}(?:\*\*|\]|`)?"
+    rf"(?:\s*(?:[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
 )
 _LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
 _BAR = re.compile("([|｜])")
@@ -115,20 +118,13 @@ def _without_tail(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def _columns(kind_word: str, model: str, state_word: str) -> tuple[Kind, str, State] | Unreadable:
-    kind, state = kind_named(kind_word), state_named(state_word)
-    if not state:
-        return _unknown(state_word.strip(), "state", list(State))
-    if not kind:
-        return _unknown(kind_word.strip(), "kind", list(Kind))
+    try:
+        state, kind = require_state(state_word), require_kind(kind_word)
+    except UserError as error:
+        return Unreadable(error.cause, error.fix)
     model = model.strip().strip("`*")
     # The name of a model at a cloud provider is a path, in which case matters.
     return kind, (model if "/" in model else model.lower()) if model.strip("-") else DEFAULT_MODEL, state
-
-
-def _unknown(word: str, what: str, choices: list[str]) -> Unreadable:
-    close = nearest(word[:40].lower(), choices)
-    fix = f"Change it to `{close}`." if close else f"Use one of {', '.join(choices)}, as in `{EXAMPLE}`."
-    return Unreadable(f"{word[:40]!r} is not a story's {what}.", fix)
 
 
 def _without_id(line: str) -> Unreadable | None:

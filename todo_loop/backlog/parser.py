@@ -11,6 +11,8 @@ from todo_loop.backlog.story import Story
 _LINE = r"((?: {0,3}(#+)|S-\d)[^\r\n]*)"
 _FIRST_LINE = re.compile(rf"\ufeff?{_LINE}")
 _LATER_LINE = re.compile(rf"\n{_LINE}")
+# Only at the margin: an indented one may be a line of a diff.
+_SECTION = re.compile(r"#+(?:\s|$)")
 _DEEPEST = 6
 
 
@@ -75,10 +77,9 @@ class _Reading:
         elif heading:
             self.end_story(start)
             self.complain(start, heading, claimed_id(line))
-        elif line[0] == "#" and not line[level : level + 1].strip():
-            if not self._open or level <= self._open[2]:
-                self.end_story(start)
-                self._section = line.strip("#").strip().removeprefix("\\")
+        elif _SECTION.match(line) and (not self._open or level <= self._open[2]):
+            self.end_story(start)
+            self._section = line.strip("#").strip().removeprefix("\\")
 
     @staticmethod
     def _is_subheading(line: str, level: int, story: tuple[Heading, str, int]) -> bool:

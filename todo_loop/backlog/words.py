@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
+
+from todo_loop.errors import UserError, nearest
 
 
 class State(StrEnum):
@@ -109,6 +112,31 @@ def field_named(word: str) -> Field | None:
 
 def priority_named(word: str) -> Priority | None:
     return _PRIORITIES.get(_plain(word))
+
+
+def require_state(word: str) -> State:
+    if state := state_named(word):
+        return state
+    raise _unknown(word, "state", State)
+
+
+def require_kind(word: str) -> Kind:
+    if kind := kind_named(word):
+        return kind
+    raise _unknown(word, "kind", Kind)
+
+
+def require_priority(word: str) -> Priority:
+    if priority := priority_named(word):
+        return priority
+    raise _unknown(word, "priority", Priority)
+
+
+def _unknown(word: str, what: str, choices: Iterable[str]) -> UserError:
+    word = word.strip()[:40]
+    close = nearest(word.lower(), choices)
+    fix = f"Change it to `{close}`." if close else f"Use one of: {', '.join(choices)}."
+    return UserError(f"{word!r} is not a story's {what}.", fix=fix)
 
 
 def spelled(word: Kind | Field, language: Language) -> str:

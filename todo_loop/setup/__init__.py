@@ -1,0 +1,1 @@
+"""Getting a project ready, and finding what is wrong with it."""
