@@ -6,9 +6,12 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.agent import Agent
 from tests.support.clock import FastClock
+from tests.support.git import make_repository
 from tests.support.isolation import link_programs, real_claude_environment, scratch_environment
 from tests.support.mock_api import MockAPI, script
+from tests.support.night import Night
 from tests.support.programs import CLAUDE, installed
 
 settings.register_profile(
@@ -75,3 +78,16 @@ def real_claude():
             return api
 
         yield serve
+
+
+@pytest.fixture
+def agent(tmp_path):
+    return Agent(tmp_path / "agent")
+
+
+@pytest.fixture
+def night(tmp_path, clock):
+    """A git repository with one commit, and no TODO.md yet."""
+    night = Night(make_repository(tmp_path / "proj"), clock)
+    yield night
+    night.end_what_was_started()

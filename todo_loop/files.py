@@ -3,6 +3,7 @@
 import os
 import secrets
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,10 +28,13 @@ def read_text(path: Path) -> str:
         return ""
 
 
-def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
+def replace(
+    path: Path, data: bytes, *, durable: bool = True, provided: Callable[[], bool] = lambda: True
+) -> bool:
     """Replace a file in one step, keeping its mode and any symlink that leads to it.
 
     A file that can be made again from the journal need not be `durable` against power loss.
+    `provided` is asked at the last moment, and its answer is returned.
     """
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.todo-loop-tmp")
@@ -42,11 +46,14 @@ def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
             file.flush()
             if durable:
                 os.fsync(file.fileno())
+        if not provided():
+            return False
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
     if durable:
         _sync_folder(target.parent)
+    return True
 
 
 def remove_drafts(path: Path) -> None:

@@ -17,7 +17,7 @@ _HELD = {
 
 
 def ready(backlog: Backlog) -> Iterator[Story]:
-    """Yield interrupted work first, then by priority, then in file order."""
+    """Yield interrupted work first, then by priority, then the user's before refilled ones, in file order."""
     return (story for story in _in_order(backlog) if why_waiting(backlog, story) is None)
 
 
@@ -27,7 +27,18 @@ def _in_order(backlog: Backlog) -> Iterator[Story]:
     yield from [story for story in backlog.stories if story.state is doing]
     waiting = [story for story in backlog.stories if story.state in _STARTABLE]
     for priority in Priority:
-        yield from (story for story in waiting if story.priority is priority)
+        refilled = []
+        for story in (story for story in waiting if story.priority is priority):
+            if is_refilled(story):
+                refilled.append(story)
+            else:
+                yield story
+        yield from refilled
+
+
+def is_refilled(story: Story) -> bool:
+    # Not by our own sections: a story that the user adds at the end of the file is in the last of them.
+    return story.section.startswith("lens-next") or story.value(Field.SOURCE).startswith("refill (")
 
 
 def why_waiting(backlog: Backlog, story: Story) -> str | None:

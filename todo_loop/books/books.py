@@ -54,6 +54,10 @@ class Books:
         with self._lock:
             return self.edit(lambda editor: editor.backlog) if self._baseline.backlog() else self._todo.read()
 
+    def preview(self) -> Backlog:
+        """The file as it is, for a command that must write nothing."""
+        return self._todo.read()
+
     def sound(self) -> Backlog:
         backlog = self.read()
         backlog.check()
@@ -169,10 +173,9 @@ class Books:
         return combine(replace(found, user=user, project=project), flags or {})
 
     def holds(self) -> dict[str, str | None]:
+        """The trusted value of each key that is held, or that the next review will hold. Nothing is written."""
         with self._lock:
-            if self._baseline.setup() not in (None, setup.current(self.project, self.top)):
-                self.read()
-        return setup.held(self.journal)
+            return self._unreviewed(self._baseline.setup()) | setup.held(self.journal)
 
     def is_held(self, hook: Path) -> bool:
         return setup.file_key(self.project, hook) in self.holds()
@@ -203,7 +206,9 @@ class Books:
         undecodable = editor.backlog.text.encode() != editor.original
         if undecodable:
             lines = editor.backlog.text.splitlines(keepends=True)
-            editor.replace_text("".join(line for line in lines if "\ufffd" not in line or line in before.text))
+            editor.replace_text(
+                "".join(line for line in lines if "\ufffd" not in line or line in before.text)
+            )
         text = repaired(before, editor.backlog)
         if undecodable or text is not None:
             self._save_displaced(editor.original)
@@ -218,7 +223,9 @@ class Books:
                 note = phrase(editor.backlog.language, "unapproved", story=story)
                 reason = "`approved` was put back"
                 current = editor.backlog.require(story)
-                self.amend(editor, current, by="supervisor", state=state, notes={Field.HANDOFF: note}, reason=reason)
+                self.amend(
+                    editor, current, by="supervisor", state=state, notes={Field.HANDOFF: note}, reason=reason
+                )
                 self.notice(f"{story}: {note}", story)
             case review.Unchecked(story=story, back_to=state):
                 self.journal.append(events.Claimed(), story)
@@ -228,17 +235,23 @@ class Books:
                 editor.set_state(story.id, story.state)
                 for field in filter(story.value, review.RESULTS):
                     editor.set_field(story.id, field, story.value(field))
-                self.notice(f"An older TODO.md was saved over {story.id}, so its result was put back.", story.id)
+                self.notice(
+                    f"An older TODO.md was saved over {story.id}, so its result was put back.", story.id
+                )
             case review.Reverified(story=story, trusted=trusted):
                 self._hold(f"verify:{story}", trusted)
 
+    def _unreviewed(self, before: Mapping[str, str] | None) -> dict[str, str | None]:
+        if before is None:
+            return {}
+        now = setup.current(self.project, self.top)
+        return {key: before.get(key) for key in sorted({*before, *now}) if before.get(key) != now.get(key)}
+
     def _review_setup(self) -> None:
-        before, now = self._baseline.setup(), setup.current(self.project, self.top)
-        if before is not None and before != now:
-            for key in sorted(before.keys() | now.keys()):
-                if before.get(key) != now.get(key):
-                    self._hold(key, before.get(key))
-            self._baseline.trust_setup(now)
+        if changed := self._unreviewed(self._baseline.setup()):
+            for key, trusted in changed.items():
+                self._hold(key, trusted)
+            self._baseline.trust_setup(setup.current(self.project, self.top))
 
     def _hold(self, key: str, trusted: str | None) -> None:
         if key not in setup.held(self.journal):

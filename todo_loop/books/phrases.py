@@ -10,7 +10,10 @@ _PHRASES = {
         "承認するには `todo-loop approve {story}` を実行してください。",
     ),
     "passed": ("{command} passed{source}: {output}", "{command} 成功{source}: {output}"),
-    "failed": ("{command} failed with exit {code}{source}: {output}", "{command} 失敗（終了コード {code}）{source}: {output}"),
+    "failed": (
+        "{command} failed with exit {code}{source}: {output}",
+        "{command} 失敗（終了コード {code}）{source}: {output}",
+    ),
     "timed out": ("{command} ran out of time{source}: {output}", "{command} 時間切れ{source}: {output}"),
     "no output": ("(no output)", "（出力なし）"),
     "by verify": ("", ""),
@@ -20,7 +23,10 @@ _PHRASES = {
         "{command} (project check) was already red before this story, so it proves nothing.",
         "{command}（プロジェクトの検査）は着手前から失敗していたため、証明になりません。",
     ),
-    "unverified": ("Unverified: no check proved this story.", "未検証: このストーリーを証明した検査はありません。"),
+    "unverified": (
+        "Unverified: no check proved this story.",
+        "未検証: このストーリーを証明した検査はありません。",
+    ),
     "changed nothing": ("No file was changed.", "変更されたファイルはありません。"),
     "verify refused": (
         "The agent's `verify` was refused, because it names `{command}`.",

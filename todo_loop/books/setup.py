@@ -65,7 +65,9 @@ def held(journal: Journal) -> dict[str, str | None]:
     return trusted
 
 
-def trusted_settings(source: str, values: Mapping[str, object], holds: Mapping[str, str | None]) -> dict[str, object]:
+def trusted_settings(
+    source: str, values: Mapping[str, object], holds: Mapping[str, str | None]
+) -> dict[str, object]:
     """One file's settings, with each held one as it was. A credential that changed is not used at all."""
     kept = dict(values)
     for key, trusted in holds.items():

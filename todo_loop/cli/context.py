@@ -2,16 +2,20 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from todo_loop.clock import Clock
 from todo_loop.masking import printable
 from todo_loop.project import Project
+
+if TYPE_CHECKING:
+    from todo_loop.books.books import Books
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StoryId = Annotated[str, typer.Argument(metavar="ID", help="A story, such as S-07.", show_default=False)]
@@ -20,11 +24,18 @@ StoryId = Annotated[str, typer.Argument(metavar="ID", help="A story, such as S-0
 @dataclass
 class Invocation:
     clock: Clock
+    arguments: Sequence[str] = ()
     folder: Path = Path()
 
     @cached_property
     def project(self) -> Project:
         return Project.at(self.folder)
+
+    @cached_property
+    def books(self) -> "Books":
+        from todo_loop.books.books import Books
+
+        return Books(self.project, self.clock, warn)
 
 
 def invocation(context: typer.Context) -> Invocation:
@@ -33,7 +44,8 @@ def invocation(context: typer.Context) -> Invocation:
 
 
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    # In one piece, as jobs speak from several threads.
+    print(printable(text) + "\n", end="", flush=True)
 
 
 def warn(text: str) -> None:

@@ -38,7 +38,7 @@ def _options(
 
 def main(arguments: Sequence[str], clock: Clock) -> int:
     try:
-        app(list(arguments), prog_name="todo-loop", obj=Invocation(clock))
+        app(list(arguments), prog_name="todo-loop", obj=Invocation(clock, arguments))
     except SystemExit as leaving:
         return int(leaving.code or 0)
     except UserError as error:

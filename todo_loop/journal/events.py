@@ -277,5 +277,60 @@ class Noticed(Event):
 
 
 @dataclass(frozen=True)
+class Stepped(Event):
+    """A step was ticked or opened. One that the story's `steps` does not list is added after them."""
+
+    step: str
+    done: bool
+
+
+@dataclass(frozen=True)
+class Progressed(Event):
+    percent: int
+
+
+@dataclass(frozen=True)
+class Logged(Event):
+    """Time spent outside any session."""
+
+    minutes: float
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Noted(Event):
+    """What whoever carries the story on should know."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Linked(Event):
+    # A story's ID, or the title of any other note.
+    target: str
+
+
+@dataclass(frozen=True)
+class Flushed(Event):
+    """The events up to this position are in a daily memory file."""
+
+    position: int
+
+
+@dataclass(frozen=True)
+class Dated(Event):
+    """When a story was finished, where the journal had no such time or an impossible one."""
+
+    completed: float
+
+
+@dataclass(frozen=True)
+class Mended(Event):
+    """`doctor --fix` is about to put this right."""
+
+    problem: str
+
+
+@dataclass(frozen=True)
 class HistoryLine(Event):
     line: str

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from todo_loop.agents.session import agent_of
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready, why_waiting
 from todo_loop.backlog.story import Language, State, verify_commands
@@ -33,6 +34,10 @@ def opening(run: Run, backlog: Backlog, *, awake: bool) -> Iterator[str]:
     yield who_pays(settings)
     if settings.reserve and not weekly_quota(run.journal, run.clock.now()):
         yield "The weekly quota is unknown so far. The reserve holds once the agent gives a figure."
+    if (settings.run_budget or settings.story_budget or settings.reserve) and any(
+        agent_of(story.model) == "codex" for story in ready(backlog)
+    ):
+        yield "codex gives no cost or quota figures, so no budget or reserve holds for its stories."
     held = "The machine is kept awake" if awake else "The machine could not be kept awake"
     yield f"{held}; a closed lid still puts it to sleep."
     if not run.changes:
@@ -74,8 +79,9 @@ def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
         yield from _why_they_wait(backlog, {item.story for item in waiting})
 
 
-def dry_run(books: Books, backlog: Backlog, settings: Settings, window: Window) -> Iterator[str]:
-    now = books.clock.now()
+def dry_run(books: Books, settings: Settings, window: Window) -> Iterator[str]:
+    now, backlog = books.clock.now(), books.preview()
+    backlog.check()
     story = None if settings.refill_only else next(ready(backlog), None)
     if story:
         word = "選択" if backlog.language is Language.JA else "pick"

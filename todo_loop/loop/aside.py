@@ -20,7 +20,9 @@ class Outcome(Enum):
 
 def set_aside_if_red(run: Run, story: str, record: Record, task: Task) -> Outcome:
     changes, command = run.changes, run.settings.check
-    green_before = record.check_before and record.check_before.passed and record.check_before.command == command
+    green_before = (
+        record.check_before and record.check_before.passed and record.check_before.command == command
+    )
     if not green_before or (changes and not changes.record(story).pairs):
         return Outcome.NOT_NEEDED
     ran = run.check(command, task, story=story)
@@ -43,7 +45,12 @@ def set_aside_if_red(run: Run, story: str, record: Record, task: Task) -> Outcom
 def _named(changes: Changes, story: str, record: Record) -> set[Path]:
     """Any other file that changed during its sessions may have been changed by the user."""
     sessions = [session.event for session in record.sessions]
-    words = {word for session in sessions for command in session.commands for word in re.split(r"""[\s'"<>|;&()=]+""", command)}
+    words = {
+        word
+        for session in sessions
+        for command in session.commands
+        for word in re.split(r"""[\s'"<>|;&()=]+""", command)
+    }
     names = {Path(word).name for word in words}
     mentioned = {change.path for change in changes.files(story) if change.path.name in names}
     return mentioned | {Path(path) for session in sessions for path in session.files}

@@ -75,7 +75,9 @@ class Closer:
             if not verdict.passed:
                 state, notes = story.state, {Field.HANDOFF: phrase(language, "claim failed")}
             writes = {Field.EVIDENCE: "\n".join(lines)}
-            books.amend(editor, story, by="supervisor", state=state, writes=writes, notes=notes, reason="marked done")
+            books.amend(
+                editor, story, by="supervisor", state=state, writes=writes, notes=notes, reason="marked done"
+            )
             return editor.backlog.get(story.id)
 
         story = books.edit(record)
@@ -84,9 +86,13 @@ class Closer:
             books.say(f"{story.id} done, as marked: {'checked' if verdict.proof else 'unverified'}")
             self._finished(story, checked=False)
         elif story:
-            books.notice(f"{story.id} was marked done, but a check failed, so it stays {story.state}.", story.id)
+            books.notice(
+                f"{story.id} was marked done, but a check failed, so it stays {story.state}.", story.id
+            )
 
-    def _apply(self, editor: Editor, story_id: str, opened: OpenSession, settled: events.Settled) -> Story | None:
+    def _apply(
+        self, editor: Editor, story_id: str, opened: OpenSession, settled: events.Settled
+    ) -> Story | None:
         books, story = self._run.books, editor.backlog.get(story_id)
         if not story:
             return None
@@ -99,7 +105,9 @@ class Closer:
         if settled.state == State.BLOCKED and self._run.changes and self._run.changes.is_undone(story_id):
             notes[Field.HANDOFF] = phrase(editor.backlog.language, "set aside", story=story_id)
         state = State(settled.state) if ours else None
-        books.amend(editor, story, by="supervisor", state=state, writes=writes, notes=notes, reason=settled.reason)
+        books.amend(
+            editor, story, by="supervisor", state=state, writes=writes, notes=notes, reason=settled.reason
+        )
         if ours and settled.as_it_was:
             was = parse(opened.started.text).stories[0]
             if (was.title, was.kind, was.model, was.state) == (story.title, story.kind, story.model, state):
@@ -144,7 +152,9 @@ def _announcement(story: Story, settled: events.Settled, ended: events.SessionEn
     return masked(f"{story.id} {state}: {settled.reason or 'no reason given'} ({', '.join(facts)})")
 
 
-def _history_line(story_id: str, story: Story | None, opened: OpenSession, ended: events.SessionEnded, run: Run) -> str:
+def _history_line(
+    story_id: str, story: Story | None, opened: OpenSession, ended: events.SessionEnded, run: Run
+) -> str:
     began, started = stamp(datetime.fromtimestamp(opened.at, UTC)), opened.started
     kind = spelled(story.kind, story_language(story) or Language.EN) if story else "-"
     return (

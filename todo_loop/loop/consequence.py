@@ -99,7 +99,9 @@ def _unanswered(facts: Facts) -> Settled:
         return Settled(facts.started.before, detail, as_it_was=True)
     if ending in _PAUSES and (ending != "ResumeFailed" or facts.started.resume):
         told = f"The last session was cut short by {_PAUSES[ending]}, through no fault of its own."
-        return Settled("doing", f"paused by {_PAUSES[ending]}", feedback=told if facts.ended.tool_calls else "")
+        return Settled(
+            "doing", f"paused by {_PAUSES[ending]}", feedback=told if facts.ended.tool_calls else ""
+        )
     reason = detail or "it gave no valid result"
     return _interrupted(facts, reason, f"The last session ended without a result: {reason}.", {})
 
@@ -132,7 +134,9 @@ def _checked(facts: Facts, result: StoryResult) -> Settled:
     writes = _words(result) | {Field.EVIDENCE.value: "\n".join(lines)}
     if proof.conflicts:
         names = ", ".join(proof.conflicts)
-        settled = _interrupted(facts, f"its work conflicts with other changes in {one_line(names)}", _mend(names), writes)
+        settled = _interrupted(
+            facts, f"its work conflicts with other changes in {one_line(names)}", _mend(names), writes
+        )
     elif failed:
         settled = _failed(facts, failed, writes)
     else:
@@ -146,14 +150,18 @@ def _checked(facts: Facts, result: StoryResult) -> Settled:
 def _sources(facts: Facts) -> list[CheckSource]:
     """The project's check says nothing about a story that left the project as it was."""
     passed = (check.source for check in facts.proof.checks if check.passed and check.counts)
-    return [each for each in dict.fromkeys(passed) if each != "project" or facts.proof.changed_files is not False]
+    return [
+        each for each in dict.fromkeys(passed) if each != "project" or facts.proof.changed_files is not False
+    ]
 
 
 def _failed(facts: Facts, check: Checked, writes: dict[str, str]) -> Settled:
     command = checking.quoted(check)
     if check.exit_code in checking.UNRUNNABLE and not check.timed_out:
         output = checking.last_words(check)
-        return _blocked(phrase(facts.language, "unrunnable", command=command, code=check.exit_code, output=output), writes)
+        return _blocked(
+            phrase(facts.language, "unrunnable", command=command, code=check.exit_code, output=output), writes
+        )
     how = "ran out of time" if check.timed_out else f"failed with exit {check.exit_code}"
     told = (
         f"You reported the story finished, but the supervisor ran this check and it {how}:\n\n{check.command}\n\n"
@@ -177,7 +185,9 @@ def _asking(facts: Facts, result: StoryResult, settled: Settled) -> Settled:
         return replace(settled, state="needs-user", reason=question, writes=_noted(settled.writes, question))
     writes = settled.writes | ({Field.EFFECTS.value: effects} if effects else {})
     reason = one_line(effects or facts.story.value(Field.EFFECTS))
-    return replace(settled, state="awaiting-approval", reason=reason, writes=writes, grants=list(result.grants))
+    return replace(
+        settled, state="awaiting-approval", reason=reason, writes=writes, grants=list(result.grants)
+    )
 
 
 def _interrupted(facts: Facts, reason: str, feedback: str, writes: dict[str, str]) -> Settled:

@@ -41,7 +41,7 @@ class Worker:
         run = self._run
         record = self._record_for(story)
         with run.task(story.id, story.title, model) as task:
-            with self._sites.open(story.id, task) as site:
+            with self._sites.open(story.id, task, approved=bool(approval.standing(story, record))) as site:
                 if not self._measure_check(story, record, site, task) or run.closed():
                     return None
                 if not (begun := run.books.edit(lambda editor: self._begin(editor, story))):
@@ -57,7 +57,7 @@ class Worker:
         with run.task(story.id, story.title, story.model) as task:
             opened = Record.of(run.journal, story.id).open
             if opened and not opened.settled:
-                with self._sites.open(story.id, task) as site:
+                with self._sites.open(story.id, task, approved=opened.started.approved) as site:
                     self._settle(story.id, site, task)
             return self._closer.close(story.id, task)
 
@@ -128,7 +128,9 @@ class Worker:
             books.amend(editor, story, by="supervisor", state=State.DOING)
         return story, approved
 
-    def _session(self, story: Story, approved: events.Approved | None, model: str, site: Site, task: Task) -> None:
+    def _session(
+        self, story: Story, approved: events.Approved | None, model: str, site: Site, task: Task
+    ) -> None:
         run = self._run
         record = Record.of(run.journal, story.id)
         request = self._request(story, record, approved, model, site)
@@ -215,7 +217,9 @@ class Worker:
             state_now=now.state if now else State.CANCELLED,
         )
 
-    def _prove(self, facts: Facts, record: Record, opened: OpenSession, site: Site, task: Task) -> Proof | None:
+    def _prove(
+        self, facts: Facts, record: Record, opened: OpenSession, site: Site, task: Task
+    ) -> Proof | None:
         run, story = self._run, facts.story.id
         assert facts.result
         checks = [Check(command, "verify") for command in opened.started.verify]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.picking import ready
+from todo_loop.backlog.picking import is_refilled, ready
 from todo_loop.backlog.story import Priority, State, Story
 from todo_loop.errors import Exit
 from todo_loop.loop.closing import Turn
@@ -54,14 +54,20 @@ class Tally:
             return
         self.finished += 1
         self.any_blocked |= settled.state == State.BLOCKED
-        self.blocked_in_a_row = self.blocked_in_a_row | {turn.story} if settled.blocked_by_supervisor else set()
+        self.blocked_in_a_row = (
+            self.blocked_in_a_row | {turn.story} if settled.blocked_by_supervisor else set()
+        )
         self.left_red = turn.story if turn.left_red else self.left_red
 
     def alarm(self) -> Stop | None:
         if self.left_red:
-            return Stop(f"{self.left_red} left the project's check red, and it could not be put right", Exit.FAILED)
+            return Stop(
+                f"{self.left_red} left the project's check red, and it could not be put right", Exit.FAILED
+            )
         if len(self.blocked_in_a_row) >= BLOCKED_IN_A_ROW:
-            return Stop("three stories in a row were blocked, so the cause is probably not the stories", Exit.FAILED)
+            return Stop(
+                "three stories in a row were blocked, so the cause is probably not the stories", Exit.FAILED
+            )
         return None
 
 
@@ -88,7 +94,9 @@ def next_step(
 def _in_order(stories: Iterable[Story], chains: Mapping[str, float] | None) -> Iterable[Story]:
     if chains is None:
         return stories
-    return sorted(stories, key=lambda s: (s.state is not State.DOING, _RANK[s.priority], -chains[s.id]))
+    return sorted(
+        stories, key=lambda s: (s.state is not State.DOING, _RANK[s.priority], is_refilled(s), -chains[s.id])
+    )
 
 
 def give_up_on(pause: Pause, window: Window, now: datetime) -> Stop | None:

@@ -36,7 +36,9 @@ def prepare(books: Books, flags: Mapping[str, object], *, everything: bool) -> t
     return settings, Window.of(settings, books.clock.now(), count=given, everything=everything)
 
 
-def run_night(books: Books, flags: Mapping[str, object], show: Show, *, everything: bool, retry_now: bool) -> int:
+def run_night(
+    books: Books, flags: Mapping[str, object], show: Show, *, everything: bool, retry_now: bool
+) -> int:
     with lock.hold(books.project.root), closing(books.journal):
         recovery.clear_the_ground(books)
         last_alive = live.last_heartbeat(books.project)
@@ -44,7 +46,10 @@ def run_night(books: Books, flags: Mapping[str, object], show: Show, *, everythi
         settings, window = prepare(books, flags, everything=everything)
         if retry_now:
             books.journal.append(events.PausesForgotten())
-        with open_run(books, _with_possible_jobs(books, settings), window, shown=True) as run, ExitStack() as stack:
+        with (
+            open_run(books, _with_possible_jobs(books, settings), window, shown=True) as run,
+            ExitStack() as stack,
+        ):
             messenger = Messenger(run)
             stack.callback(messenger.finish)
             _require_agent(run, backlog, messenger)
@@ -87,7 +92,9 @@ def _require_agent(run: Run, backlog: Backlog, messenger: Messenger) -> None:
 
 def _start(run: Run, backlog: Backlog, *, awake: bool) -> None:
     books, settings = run.books, run.settings
-    started = events.RunStarted(os.getpid(), run.children.mark, run.live.now.ends, settings.billing, settings.jobs)
+    started = events.RunStarted(
+        os.getpid(), run.children.mark, run.live.now.ends, settings.billing, settings.jobs
+    )
     run.journal.append(started)
     recovery.release_unchanged(books, backlog)
     for line in announcing.opening(run, backlog, awake=awake):
@@ -122,7 +129,9 @@ def _reports(run: Run) -> dict[Literal["run", "create"], Path | None]:
     from todo_loop.reports.build import build
 
     refilled = run.journal.find(events.Refilled, run=run.stamp)
-    worked = any(entry.event.role == "story" for entry in run.journal.find(events.SessionStarted, run=run.stamp))
+    worked = any(
+        entry.event.role == "story" for entry in run.journal.find(events.SessionStarted, run=run.stamp)
+    )
     kinds: list[Literal["run", "create"]] = ["create"] if refilled else []
     pdfs = {}
     for kind in [*kinds, "run"] if worked or not refilled else kinds:

@@ -46,7 +46,9 @@ def story_prompt(
         check=run.settings.check,
         red_before=record.check_before is not None and not record.check_before.passed,
         preamble=preamble if "\n" in preamble and len(preamble.encode()) <= _LONGEST_PREAMBLE else "",
-        handoffs=[(d.id, one_line(d.title), d.state, clipped(d.value(Field.HANDOFF), room)) for d in dependencies],
+        handoffs=[
+            (d.id, one_line(d.title), d.state, clipped(d.value(Field.HANDOFF), room)) for d in dependencies
+        ],
         note="" if resumed else note.for_prompt(run.project, story.id),
         replies=record.replies[-3:],
         feedback=attempt.feedback,

@@ -66,5 +66,17 @@ def prune(run: Run, backlog: Backlog) -> None:
 def _request_of(run: Run, story: str, session: str, started: events.SessionStarted) -> Request:
     root, log = run.project.root, run.project.root / started.log
     return Request(
-        session, "story", story, started.model, "", {}, "", frozenset(), root, log, 0, started.resume, spent=started.spent
+        session,
+        "story",
+        story,
+        started.model,
+        "",
+        {},
+        "",
+        frozenset(),
+        root,
+        log,
+        0,
+        started.resume,
+        spent=started.spent,
     )

@@ -127,15 +127,17 @@ class Sites:
             self._pool.clear()
 
     @contextmanager
-    def open(self, story: str, task: Task) -> Iterator[Site]:
+    def open(self, story: str, task: Task, *, approved: bool) -> Iterator[Site]:
+        """An approved effect needs the user's own repository, which a worktree does not share."""
         run = self._run
-        if self._pool and (self.isolated or not self._fits_in_place(story)):
+        if self._pool and ((self.isolated and not approved) or not self._fits_in_place(story)):
             with self._pool.lease(story) as bench:
                 if bench.fresh and run.settings.worktree_setup:
                     self._set_up(bench, task)
                 yield InWorktree(bench, self.landing)
         else:
-            yield InPlace(run.project.root, run.changes, story)
+            with self.landing:
+                yield InPlace(run.project.root, run.changes, story)
 
     def _fits_in_place(self, story: str) -> bool:
         """Work from an earlier worktree that conflicts can only be mended in one."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from todo_loop.backlog.editor import Editor
+from todo_loop.backlog.picking import is_refilled
 from todo_loop.backlog.story import Draft, Field, Story
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
@@ -14,6 +15,7 @@ _INHERITED = (Field.PRIORITY, Field.GOAL)
 
 def add_parts(books: Books, editor: Editor, story: Story, parts: Sequence[Mapping[str, object]]) -> None:
     inherited = {field: value for field in _INHERITED if (value := story.value(field))}
+    inherited |= {Field.SOURCE: story.value(Field.SOURCE)} if is_refilled(story) else {}
     drafts = [Proposal.model_validate(part).as_draft(story.model) for part in parts]
     drafts = [replace(draft, fields={**draft.fields, **inherited}) for draft in drafts]
     needs = tuple(each.id for each in editor.backlog.dependencies(story))

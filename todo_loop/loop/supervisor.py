@@ -91,7 +91,9 @@ class Supervisor:
             probing = self._run.allowance.probing(step.model)
             if probing and any(job.probe_until > self._run.clock.awake() for job in self._jobs.values()):
                 return None
-            job = _Job(step.story.id, True, probe_until=self._run.clock.awake() + _PROBE_SEC if probing else 0)
+            job = _Job(
+                step.story.id, True, probe_until=self._run.clock.awake() + _PROBE_SEC if probing else 0
+            )
             self._start(job, partial(self._worker.work, step.story, step.model))
         return None
 

@@ -52,7 +52,13 @@ class Waiter:
         return None
 
     def idle(
-        self, cause: str, shown: str, until: datetime, *, resumes: bool = False, woken: Callable[[], bool] = bool
+        self,
+        cause: str,
+        shown: str,
+        until: datetime,
+        *,
+        resumes: bool = False,
+        woken: Callable[[], bool] = bool,
     ) -> None:
         """Return at `until`, or sooner if there is anything new to decide."""
         run, clock, now = self._run, self._run.clock, self._run.live.now

@@ -31,7 +31,12 @@ def project_checks(run: Run, record: Record) -> list[Check]:
 
 
 def run_checks(
-    run: Run, task: Task, story: str, checks: Sequence[Check], cwd: Path | None = None, session: str | None = None
+    run: Run,
+    task: Task,
+    story: str,
+    checks: Sequence[Check],
+    cwd: Path | None = None,
+    session: str | None = None,
 ) -> list[Checked] | None:
     """Run them until one fails. Return None if the run was stopped first."""
     results: list[Checked] = []
@@ -44,7 +49,14 @@ def run_checks(
             return None
         output = clipped(ran.output, _OUTPUT_KEPT)
         result = Checked(
-            check.command, check.source, ran.exit_code, ran.passed, output, ran.seconds, ran.timed_out, check.counts
+            check.command,
+            check.source,
+            ran.exit_code,
+            ran.passed,
+            output,
+            ran.seconds,
+            ran.timed_out,
+            check.counts,
         )
         run.journal.append(result, story, session)
         results.append(result)

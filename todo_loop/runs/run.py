@@ -52,7 +52,9 @@ class Run:
         self.clock: Clock = books.clock
         self.journal: Journal = books.journal
         self.launcher = Launcher(self.children, self.guards, self.clock, self.settings)
-        self.hooks = Hooks(self.children, self.project, self.clock, self.settings, books.is_held, self.cut_off)
+        self.hooks = Hooks(
+            self.children, self.project, self.clock, self.settings, books.is_held, self.cut_off
+        )
         self.changes = changes_of(books)
 
     def cut_off(self) -> str | None:
@@ -105,7 +107,9 @@ class Run:
         """Its log is `runs/<STAMP>_<name>.log`, and it works in the project's folder."""
         log = files.unused(self.project.folder(self.project.runs) / f"{stamp(self.clock.now())}_{name}.log")
         root, session = self.project.root, str(uuid.uuid4())
-        return Request(session, role, story, model, instructions, schema, prompt, abilities, root, log, limit_sec)
+        return Request(
+            session, role, story, model, instructions, schema, prompt, abilities, root, log, limit_sec
+        )
 
     def session(
         self,
@@ -138,7 +142,9 @@ class Run:
         self.live.now.cost = self.allowance.spent
         return outcome
 
-    def check(self, command: str, task: Task, *, story: str | None = None, cwd: Path | None = None) -> CheckRun:
+    def check(
+        self, command: str, task: Task, *, story: str | None = None, cwd: Path | None = None
+    ) -> CheckRun:
         """Run a command under the full guards."""
         checker = Checker(self.children, self.guards, self.clock, self.settings)
         self.live.step(task, "checking", one_line(command), self.settings.check_limit_sec)

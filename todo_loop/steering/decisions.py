@@ -30,7 +30,9 @@ def approve(books: Books, story_id: str, effects: str, grants: Sequence[str]) ->
     """Approve exactly these effects, which are the ones that the user was shown."""
 
     def change(editor: Editor) -> None:
-        story = _in_state(editor.backlog.require(story_id), "approved", State.AWAITING_APPROVAL, State.APPROVED)
+        story = _in_state(
+            editor.backlog.require(story_id), "approved", State.AWAITING_APPROVAL, State.APPROVED
+        )
         if story.value(Field.EFFECTS) != effects:
             raise UserError(
                 f"The effects of {story.id} have changed, so nothing was approved.",

@@ -44,7 +44,9 @@ def undo(books: Books, story_id: str, reason: str) -> Reversion:
     def change(editor: Editor) -> None:
         notes = {Field.HANDOFF: phrase(editor.backlog.language, "undone", reason=reason).strip()}
         why = f"{_UNDONE}: {reason}" if reason else _UNDONE
-        books.amend(editor, editor.backlog.require(story.id), by="user", state=State.BLOCKED, notes=notes, reason=why)
+        books.amend(
+            editor, editor.backlog.require(story.id), by="user", state=State.BLOCKED, notes=notes, reason=why
+        )
 
     books.edit(change)
     tick_source(books, None, story, done=False)
@@ -72,7 +74,9 @@ def redo(books: Books, story_id: str) -> Reversion:
     return _reversion(books, story, applied)
 
 
-def _applied(books: Books, story: Story, verb: Literal["undo", "redo"], outcome: Applied | Conflict | Nothing) -> Applied:
+def _applied(
+    books: Books, story: Story, verb: Literal["undo", "redo"], outcome: Applied | Conflict | Nothing
+) -> Applied:
     match outcome:
         case Conflict(files=files):
             raise UserError(
@@ -95,4 +99,6 @@ def _applied(books: Books, story: Story, verb: Literal["undo", "redo"], outcome:
 def _reversion(books: Books, story: Story, applied: Applied) -> Reversion:
     backlog = books.read()
     now = backlog.require(story.id)
-    return Reversion(now, applied, [each for each in backlog.dependents(now) if each.state is not State.CANCELLED])
+    return Reversion(
+        now, applied, [each for each in backlog.dependents(now) if each.state is not State.CANCELLED]
+    )

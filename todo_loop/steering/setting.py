@@ -38,7 +38,9 @@ def set_story(books: Books, story_id: str, edits: Edits, *, force: bool) -> Stor
         story = editor.backlog.require(before.id)
         if Field.VERIFY in edits.fields and (key := f"verify:{story.id}") in setup.held(books.journal):
             books.journal.append(events.Released(key, story.value(Field.VERIFY)))
-        lines = checking.evidence(editor.backlog.language, results, proved=bool(verdict.proof)) if results else []
+        lines = (
+            checking.evidence(editor.backlog.language, results, proved=bool(verdict.proof)) if results else []
+        )
         if edits.state:
             writes = {Field.EVIDENCE: "\n".join(lines)} if lines else {}
             books.amend(editor, story, by="user", state=edits.state, writes=writes, reason="set by hand")

@@ -79,6 +79,11 @@ class Bench:
         """Whether the worktree has yet to be set up in this run."""
         return not self._worktree.is_set_up
 
+    @property
+    def tree(self) -> str:
+        """What the worktree held when it was last kept or moved."""
+        return self._work.after
+
     def prepared(self) -> None:
         """Say that the set-up succeeded. The files that it made are then no story's work."""
         self._worktree.leave_out_what_is_new()

@@ -1,0 +1,112 @@
+"""Answering what waits for the user: `approve`, `reject` and `answer`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from todo_loop.backlog.story import Field
+from todo_loop.books import setup
+from todo_loop.books.books import Books
+from todo_loop.cli.context import StoryId, invocation, say
+from todo_loop.errors import UserError
+from todo_loop.guards.commands import Grant
+from todo_loop.journal.events import Released
+from todo_loop.processes.lock import is_held
+from todo_loop.steering import decisions
+from todo_loop.steering.identity import require_user
+
+app = typer.Typer()
+
+
+@app.command()
+def approve(
+    context: typer.Context,
+    story_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A story that awaits approval.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GRANTS", help=f"Lift these guards instead: {', '.join(Grant)} or none."),
+    ] = None,
+    settings: Annotated[
+        bool,
+        typer.Option("--settings", help="Accept the settings, hooks and checks that changed in a session."),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, and approve nothing.")] = False,
+) -> None:
+    """Allow a story's effects, once."""
+    books = _books(context)
+    if not story_id and not settings:
+        raise UserError(
+            "Name what to approve.", fix="Give a story's ID, or --settings. See `todo-loop status`."
+        )
+    if settings:
+        _approve_settings(books, dry_run=dry_run)
+    if story_id:
+        story, grants = decisions.request_of(books, story_id)
+        grants, effects = _grants(allow) if allow else grants, story.value(Field.EFFECTS)
+        say(f"{story.id} {story.title}\nEffects:")
+        say("\n".join(f"  {line}" for line in effects.splitlines()) or "  none are named")
+        say(f"Guards lifted: {', '.join(grants) or 'none'}")
+        if not dry_run:
+            decisions.approve(books, story.id, effects, grants)
+            say(f"Approved, for one session. {_next(books)}")
+
+
+@app.command()
+def reject(
+    context: typer.Context,
+    story_id: StoryId,
+    reason: Annotated[list[str] | None, typer.Argument(help="Why. Later refills are told.")] = None,
+) -> None:
+    """Refuse a story's request, and cancel the story."""
+    books = _books(context)
+    story = decisions.reject(books, story_id, " ".join(reason or ()))
+    say(f"{story.id} is cancelled. Any local work stays; `todo-loop undo {story.id}` takes it back.")
+    if dependents := books.read().dependents(story):
+        say(f"These depend on it: {', '.join(each.id for each in dependents)}.")
+
+
+@app.command()
+def answer(
+    context: typer.Context, story_id: StoryId, text: Annotated[list[str], typer.Argument(help="Your answer.")]
+) -> None:
+    """Answer a story's question. Its next session is told."""
+    books = _books(context)
+    story = decisions.answer(books, story_id, " ".join(text))
+    say(f"{story.id} is {story.state}, and its next session gets your answer. {_next(books)}")
+
+
+def _books(context: typer.Context) -> Books:
+    require_user(invocation(context).project)
+    return invocation(context).books
+
+
+def _next(books: Books) -> str:
+    return "The run will pick it up." if is_held(books.project.root) else "Go on with `todo-loop run`."
+
+
+def _grants(words: list[str]) -> list[str]:
+    names = set(re.findall(r"[^\s,]+", " ".join(words).lower())) - {"none"}
+    for unknown in sorted(names - set(Grant)):
+        raise UserError(f"{unknown!r} cannot be allowed.", fix=f"Choose from {', '.join(Grant)}, or none.")
+    return sorted(names)
+
+
+def _approve_settings(books: Books, *, dry_run: bool) -> None:
+    pending = books.pending(books.read())
+    for key, (trusted, now) in pending.items():
+        say(f"{setup.describe(key)}:\n  was: {_shown(trusted)}\n  now: {_shown(now)}")
+        if not dry_run:
+            books.journal.append(Released(key, now))
+    if not pending:
+        say("No change waits for approval.")
+    elif not dry_run:
+        say("Approved. Hooks and checks count at once, and settings from the next run.")
+
+
+def _shown(value: str | None) -> str:
+    if value and value.startswith(setup.DIGEST):
+        return f"a version with the digest {value[: len(setup.DIGEST) + 12]}; read the file itself"
+    return value.strip().replace("\n", "\n       ") if value else "nothing"

@@ -1,0 +1,49 @@
+"""`run --detach`: the same command again, in a session of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+
+from todo_loop.books.books import Books
+from todo_loop.cli.context import say, warn
+from todo_loop.processes import lock
+from todo_loop.runs import live
+
+_CHILD = "TODO_LOOP_DETACHED"
+
+
+def is_the_child() -> bool:
+    return os.environ.pop(_CHILD, None) is not None
+
+
+def detach(books: Books, arguments: Sequence[str]) -> int:
+    """Return once the run is going, or with its exit code if it ended first."""
+    project = books.project
+    with lock.hold(project.root):
+        books.sound()
+    output = project.folder(project.state) / "drive.out"
+    with output.open("ab") as file:
+        start = file.tell()
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "todo_loop", *arguments],
+            env={**os.environ, _CHILD: "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+        )
+    while not ((now := live.read(project)) and now.pid == child.pid) and child.poll() is None:
+        time.sleep(0.01)
+    with output.open("rb") as file:
+        file.seek(start)
+        (warn if child.returncode else say)(file.read().decode(errors="replace").rstrip())
+    if not now or now.pid != child.pid:
+        return child.wait()
+    say(f"Running in the background, as pid {now.pid}.")
+    say(f"  First:  {now.first or 'no story is ready'}")
+    say(f"  Ends:   {now.ends}")
+    say(f"  Follow: todo-loop watch, or {project.short(output)}")
+    say("  Stop:   todo-loop stop")
+    return 0

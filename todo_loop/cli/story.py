@@ -1,0 +1,141 @@
+"""One story: `show` and `set`."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import typer
+
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.picking import why_waiting
+from todo_loop.backlog.story import Field, State, Story, verify_value
+from todo_loop.backlog.words import require_kind, require_priority, require_state
+from todo_loop.books.books import Books
+from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
+from todo_loop.errors import UserError
+from todo_loop.journal.events import Noticed
+from todo_loop.journal.record import Record
+from todo_loop.steering.identity import require_user
+from todo_loop.times import duration, when
+
+app = typer.Typer()
+_SOURCES = {"verify": "its verify", "project": "the project's check", "agent": "a check that the agent chose"}
+
+
+@app.command()
+def show(context: typer.Context, story_id: StoryId, as_json: JsonFlag = False) -> None:
+    """Show a story, with what its sessions and checks came to."""
+    books = invocation(context).books
+    backlog = books.preview()
+    story = backlog.require(story_id)
+    facts = _facts(books, backlog, story)
+    if as_json:
+        show_json(facts)
+    else:
+        say("\n".join([story.text.rstrip(), "", *_lines(story, facts, books.clock.now())]).rstrip())
+
+
+@app.command("set")
+def set_story(
+    context: typer.Context,
+    story_id: StoryId,
+    state: Annotated[str | None, typer.Option(help="`done` runs its checks first.")] = None,
+    title: Annotated[str | None, typer.Option(help="What to do, in a line.")] = None,
+    scope: Annotated[str | None, typer.Option(help="What to change, and what to leave alone.")] = None,
+    done_when: Annotated[str | None, typer.Option(help="What is true once it is done.")] = None,
+    verify: Annotated[list[str] | None, typer.Option(help="A command that proves it. Repeatable.")] = None,
+    depends: Annotated[list[str] | None, typer.Option(help="IDs or exact titles. Repeatable.")] = None,
+    kind: Annotated[str | None, typer.Option(help="build or research.")] = None,
+    model: Annotated[str | None, typer.Option(help="A model's name, codex or codex:<model>.")] = None,
+    priority: Annotated[str | None, typer.Option(help="high, medium or low.")] = None,
+    effects: Annotated[str | None, typer.Option(help="What it does outside the project.")] = None,
+    evidence: Annotated[str | None, typer.Option(help="What shows that it is done.")] = None,
+    handoff: Annotated[str | None, typer.Option(help="What the next session should know.")] = None,
+    goal: Annotated[str | None, typer.Option(help="The goal that it serves.")] = None,
+    estimate: Annotated[str | None, typer.Option(help="How long it should take.")] = None,
+    repeat: Annotated[str | None, typer.Option(help="How often it comes back.")] = None,
+    assignee: Annotated[str | None, typer.Option(help="A person's story is never run.")] = None,
+    source: Annotated[str | None, typer.Option(help="Where it came from.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Mark it done without its checks.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Change a story's state or fields. An empty value clears a field."""
+    from todo_loop.steering import setting
+
+    given = {
+        Field.SCOPE: scope,
+        Field.DONE_WHEN: done_when,
+        Field.VERIFY: verify_value([each for each in verify if each.strip()]) if verify else None,
+        Field.DEPENDS: ", ".join(depends) if depends else None,
+        Field.EFFECTS: effects,
+        Field.EVIDENCE: evidence,
+        Field.HANDOFF: handoff,
+        Field.PRIORITY: priority and require_priority(priority).value,
+        Field.GOAL: goal,
+        Field.ESTIMATE: estimate,
+        Field.REPEAT: repeat,
+        Field.ASSIGNEE: assignee,
+        Field.SOURCE: source,
+    }
+    fields = {field: text for field, text in given.items() if text is not None}
+    new_kind, new_state = require_kind(kind) if kind else None, require_state(state) if state else None
+    edits = setting.Edits(title, new_kind, model, new_state, fields)
+    if edits == setting.Edits():
+        raise UserError(
+            "There is nothing to set.", fix=f"Give a flag, as in `todo-loop set {story_id} --state todo`."
+        )
+    require_user(invocation(context).project)
+    books = invocation(context).books
+    story = setting.set_story(books, story_id, edits, force=force)
+    if as_json:
+        show_json(_facts(books, books.preview(), story))
+    else:
+        say(story.text.rstrip())
+
+
+def _facts(books: Books, backlog: Backlog, story: Story) -> dict[str, Any]:
+    record = Record.of(books.journal, story.id)
+    sessions = [
+        {
+            "at": datetime.fromtimestamp(entry.at, UTC).astimezone().isoformat(timespec="seconds"),
+            **{name: getattr(entry.event, name) for name in ("ending", "detail", "model", "seconds", "cost")},
+        }
+        for entry in record.sessions
+    ]
+    return backlog.as_json(story) | {
+        "waiting": why_waiting(backlog, story),
+        "verified": bool(record.proof),
+        "proof": record.proof,
+        "changed_nothing": record.changed_nothing,
+        "interruptions": record.attempt.interruptions,
+        "cost": record.cost,
+        "sessions": sessions,
+        "checks": [vars(check) for check in record.checks],
+        "denials": record.denials,
+        "notices": [entry.event.text for entry in books.journal.find(Noticed, story=story.id, last=5)],
+        "dependents": [each.id for each in backlog.dependents(story)],
+    }
+
+
+def _lines(story: Story, facts: dict[str, Any], now: datetime) -> Iterator[str]:
+    if facts["proof"]:
+        yield f"Checked by {' and '.join(_SOURCES[source] for source in facts['proof'])}."
+    elif story.state is State.DONE:
+        yield "Unverified: no check proved it."
+    if facts["changed_nothing"]:
+        yield "It changed no file."
+    if story.state in (State.TODO, State.DOING, State.APPROVED):
+        yield f"Not ready: {facts['waiting']}." if facts["waiting"] else "Ready."
+    if story.state is State.BLOCKED:
+        yield f'To try again: todo-loop answer {story.id} "ADVICE", or todo-loop set {story.id} --state todo'
+    if facts["dependents"]:
+        yield f"Needed by {', '.join(facts['dependents'])}."
+    if facts["interruptions"]:
+        yield f"Interruptions so far: {facts['interruptions']}."
+    for session in facts["sessions"][-10:]:
+        cost = "cost unknown" if session["cost"] is None else f"${session['cost']:.2f}"
+        ending = session["detail"] or "it gave a result"
+        at = when(datetime.fromisoformat(session["at"]), now)
+        yield f"Session {at}, {duration(session['seconds'])}, {cost}: {ending}"
+    yield from (f"Denied: {denial}" for denial in facts["denials"][-10:])
+    yield from (f"Note: {notice}" for notice in facts["notices"])
