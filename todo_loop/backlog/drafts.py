@@ -33,17 +33,20 @@ def field_value(field: Field, text: str, language: Language, indent: str = "") -
     return written_value(tidy(text) or empty, indent)
 
 
-def stories_text(drafts: Sequence[Draft], ids: Sequence[str], backlog: Backlog) -> str:
+def stories_text(drafts: Sequence[Draft], ids: Sequence[str], backlog: Backlog, level: int) -> str:
     names = {title_text(draft.title): id for draft, id in zip(drafts, ids, strict=True)}
+    names = {
+        title: id for title, id in names.items() if not (backlog.get(title) or backlog.graph.titled(title))
+    }
     names |= {draft.key: id for draft, id in zip(drafts, ids, strict=True) if draft.key}
     return "\n".join(
-        _story_text(draft, id, _depends(draft, names, backlog), backlog.language)
+        "#" * level + _story_text(draft, id, _depends(draft, names, backlog), backlog.language)
         for draft, id in zip(drafts, ids, strict=True)
     )
 
 
-def section_text(title: str | None, above: str) -> str:
-    paragraphs = [title and f"## {section_title(title)}", prose_text(above)]
+def section_text(title: str | None, above: str, level: int) -> str:
+    paragraphs = [title and f"{'#' * level} {section_title(title)}", prose_text(above)]
     return "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
 
 
@@ -78,7 +81,7 @@ def _depends(draft: Draft, names: Mapping[str, str], backlog: Backlog) -> list[s
 def _story_text(draft: Draft, id: str, depends: list[str], language: Language) -> str:
     columns = [title_text(draft.title), spelled(draft.kind, language), model_text(draft.model), draft.state]
     values = {**draft.fields, Field.DEPENDS: ", ".join(dict.fromkeys(depends))}
-    return f"## {id} — {' | '.join(columns)}\n" + "".join(
+    return f" {id} — {' | '.join(columns)}\n" + "".join(
         f"- {spelled(field, language)}:{field_value(field, values.get(field, ''), language)}\n"
         for field in Field
         if field in _ALWAYS_WRITTEN or values.get(field)

@@ -38,15 +38,11 @@ class Editor:
             changes[heading.KIND] = spelled(kind, self._language(story))
         if model not in (None, story.model):
             changes[heading.MODEL] = model_text(model)
-        # Whatever named this story by its title would be left naming nothing.
-        dependents = self.backlog.dependents(story) if heading.TITLE in changes else []
+        old = self.backlog
         if changes:
             self._set_columns(story, changes)
-        for dependent in dependents:
-            value = dependent.value(Field.DEPENDS)
-            old_title = r"\s+".join(map(re.escape, story.title.split()))
-            if story.id not in self.backlog.graph.references(self.backlog.position(dependent)):
-                self.set_field(dependent.id, Field.DEPENDS, re.sub(f"(?i){old_title}", story.id, value))
+        if heading.TITLE in changes:
+            self._keep_dependencies(old)
 
     def restore_heading(self, id: str, line: str) -> None:
         story = self.backlog.require(id)
@@ -116,15 +112,15 @@ class Editor:
         old = self.backlog
         first = max(old.highest_number, taken) + 1
         ids = [story_id(number) for number in range(first, first + len(drafts))]
-        new = section_text(section, above) + stories_text(drafts, ids, old)
-        if neighbour := old.require(after) if after else next(reversed(old.stories), None):
-            # At another level the new stories would look like part of their neighbour, or end its section.
-            marks = neighbour.heading.lstrip()[: -len(neighbour.heading.lstrip().lstrip("#"))]
-            new = new if marks == "##" else re.sub(r"(?m)^##(?= S-\d+ — )", marks, new)
+        neighbour = old.require(after) if after else next(reversed(old.stories), None)
+        # At another level the new stories would look like part of their neighbour, or end its section.
+        level = heading.level(neighbour.heading) if neighbour else 2
+        new = section_text(section, above, min(level, 2)) + stories_text(drafts, ids, old, level)
         cut = self._end_of(old.require(after)) if after else len(old.text)
         head, tail = old.text[:cut], old.text[cut:]
         addition = blank_line_after(head) + new + ("\n" if tail else "")
         self._adopt(parse(head + addition.replace("\n", old.newline) + tail, earlier=old), ids)
+        self._keep_dependencies(old)
         return ids
 
     def replace_text(self, text: str) -> None:
@@ -136,6 +132,18 @@ class Editor:
         if problem := next((each for each in backlog.problems if each.story in new), None):
             raise UserError(f"The new stories cannot be added: {problem.cause}", fix=problem.fix)
         self.backlog = backlog
+
+    def _keep_dependencies(self, old: Backlog) -> None:
+        """Put an ID in place of each title that has stopped naming one story."""
+        new = self.backlog
+        for position in {fault.position for fault in new.graph.faults if fault.field is Field.DEPENDS}:
+            if story := old.get(new.stories[position].id):
+                value = story.value(Field.DEPENDS)
+                for needed in old.dependencies(story):
+                    if needed.id not in new.graph.references(position):
+                        title = r"\s+".join(map(re.escape, needed.title.split()))
+                        value = re.sub(title, needed.id, value, flags=re.IGNORECASE)
+                self.set_field(story.id, Field.DEPENDS, value)
 
     def _end_of(self, story: Story) -> int:
         count = self.backlog.position(story) + 1

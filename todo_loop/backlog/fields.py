@@ -86,7 +86,7 @@ def read_value(raw: str, indent: str) -> str:
 
 
 def written_value(text: str, indent: str) -> str:
-    """Turn tidy text into what follows a field's colon, in a form that can only ever be that field's value."""
+    """Turn tidy text into what follows a field's colon, in a form that can only be that field's value."""
     if not text:
         return ""
     first, *rest = escape(text).split("\n")

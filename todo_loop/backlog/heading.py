@@ -27,7 +27,7 @@ TITLE, KIND, MODEL, STATE = range(4)
 
 _START = re.compile(
     rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{ID}(?:\*\*|\]|`)?"
-    rf"(?:\s*(?:[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
+    rf"(?:\s*(?:(?<!\s)[{DASHES}]+|-+(?!\S)|(?!-)[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
 )
 _LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
 _BAR = re.compile("([|｜])")
@@ -73,6 +73,10 @@ def claimed_id(line: str) -> str | None:
     """The ID that a line begins with, readable or not."""
     match = _LOOKS_LIKE_A_STORY.match(line)
     return story_id(int(match[1])) if match else None
+
+
+def level(line: str) -> int:
+    return len(line.lstrip()) - len(line.lstrip().lstrip("#"))
 
 
 def heading_language(line: str) -> Language | None:

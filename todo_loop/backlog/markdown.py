@@ -83,7 +83,7 @@ def _end(text: str, start: int, marker: str, markers: list[tuple[int, str]]) -> 
 
 
 def mask(text: str, *, comments: bool = True) -> str:
-    """Return text of the same length in which nothing of a fence or a comment shows, not even its line ends."""
+    """Return text of the same length in which fences and comments, line ends included, do not show."""
     if "```" not in text and "~~~" not in text and "<!--" not in text:
         return text
     parts, reached = [], 0

@@ -18,7 +18,7 @@ _ROUNDS = 10
 
 
 def repaired(before: Backlog, after: Backlog) -> str | None:
-    """Return None if `after` is undamaged; else text with all of `before`'s stories and what else can be kept."""
+    """Return None if `after` is undamaged; else text with `before`'s stories and what else can be kept."""
     if not _damaged(before, after):
         return None
     mended = after
@@ -102,36 +102,44 @@ def _likeness(story: Story, old: Story) -> tuple[bool, bool]:
 
 def _with_lost_stories(before: Backlog, after: Backlog) -> str:
     """Put each lost story after the one that it followed, with the lost text around it."""
-    lines = set(map(str.strip, after.text.split("\n")))
-    returning: dict[str | None, list[str]] = {}
     survivor = None
+    followers: dict[str | None, list[str | Story]] = {}
     for gap, story in zip(before.gaps, [*before.stories, None], strict=True):
-        kept = after.get(story.id) if story else None
-        if gap.strip() and _first_line(gap) not in lines:
-            returning.setdefault(survivor, []).append(gap)
-        if kept:
-            survivor = kept.id
+        followers.setdefault(survivor, []).extend([gap] if gap.strip() else [])
+        if story and after.get(story.id):
+            survivor = story.id
         elif story:
-            returning.setdefault(survivor, []).append(story.text)
+            followers[survivor].append(story)
     if survivor is None:
         return _joined([before.text, *_new_pieces(before, after)], before.newline)
-    first = returning.get(None, [])
-    preamble_lost = bool(first) and first[0] is before.gaps[0]
-    pieces = [*first[:preamble_lost], _intact(after.gaps[0], before.gaps), *first[preamble_lost:]]
+    lines = _lines(after.text)
+    pieces = _woven(followers[None], _intact(after.gaps[0], before.gaps), lines)
     for story, gap in zip(after.stories, after.gaps[1:], strict=True):
-        back = returning.get(story.id, [])
-        text = _whole(story, before.get(story.id), cut_off=bool(back))
-        pieces += [text, *_beside(back, _intact(gap, before.gaps), before)]
+        old = followers.get(story.id, [])
+        cut_off = any(isinstance(piece, Story) for piece in old)
+        pieces += [_whole(story, before.get(story.id), cut_off=cut_off)]
+        pieces += _woven(old, _intact(gap, before.gaps), lines)
     return _joined(pieces, before.newline)
 
 
-def _beside(back: list[str], gap: str, before: Backlog) -> list[str]:
-    """Order returning pieces and a gap that stayed, so that each story is under its own section again."""
-    if not (back and gap.strip()):
-        return [*back, gap]
-    start = before.text.find(_first_line(gap), before.text.find(back[0]) - len(gap))
-    above = sum(start < 0 or before.text.find(piece) < start for piece in back)
-    return [*back[:above], gap, *back[above:]]
+def _woven(old: list[str | Story], gap: str, lines: set[str]) -> list[str]:
+    """Fit what was between two stories into the text that is there now, each story under its own section."""
+    pieces = []
+    for index, piece in enumerate(old):
+        if isinstance(piece, Story):
+            pieces.append(piece.text)
+        elif lines.isdisjoint(_lines(piece)):
+            pieces.append(piece)
+        else:
+            later = (gap.find(_first_line(each), 1) for each in old[index + 1 :] if isinstance(each, str))
+            cut = next((start for start in later if start > 0), len(gap))
+            pieces.append(gap[:cut])
+            gap = gap[cut:]
+    return [*pieces, gap]
+
+
+def _lines(text: str) -> set[str]:
+    return set(map(str.strip, text.removeprefix("\ufeff").split("\n"))) - {""}
 
 
 def _new_pieces(before: Backlog, after: Backlog) -> list[str]:
@@ -172,7 +180,7 @@ def _joined(pieces: list[str], newline: str) -> str:
 
 
 def _with_sound_fields(before: Backlog, after: Backlog) -> Backlog:
-    """Take back a field that broke the graph. A new story has nothing to go back to, so it waits for the user."""
+    """Take back a field that broke the graph. A new story has none to go back to, and waits for the user."""
     editor = Editor(after, b"")
     tolerated = _causes(before)
     for _ in range(_ROUNDS):

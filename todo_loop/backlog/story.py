@@ -69,7 +69,10 @@ class Story:
 
     def value(self, field: Field) -> str:
         """The field's text, or "" if it is absent or says `none`. A field written twice has both texts."""
-        return "\n".join(text for item in self.items if item.field is field and (text := self._value(item)))
+        texts = [text for item in self.items if item.field is field and (text := self._value(item))]
+        if len(texts) > 1 and field is Field.VERIFY:
+            return verify_value(command for text in texts for command in verify_commands(text))
+        return "\n".join(texts)
 
     def _value(self, item: Item) -> str:
         offset = len(self.heading)

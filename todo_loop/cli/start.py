@@ -33,7 +33,7 @@ def init(
             say(f"`{started.check}` will check every story. To change that, edit `check` in todo-loop.toml.")
         else:
             say(
-                "No test command was found. Set `check` in todo-loop.toml to one that must pass after every story."
+                "No test command was found. To check every story with one, set `check` in todo-loop.toml."
             )
     if project.todo in started.written:
         say('Next: todo-loop add "What to do" --verify "a command that proves it"')
