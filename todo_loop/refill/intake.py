@@ -105,7 +105,7 @@ def _needs(
     by_title = {_plain(draft.title): [target] for draft, target in zip(drafts, stands_for, strict=True)}
 
     def targets(name: str, draft: Draft) -> list[Target]:
-        # A key that several drafts share means all of them: too long a wait does less harm than too short a one.
+        # A key that several drafts share means all of them: too long a wait does the lesser harm.
         if found := by_key.get(_plain(name)) or by_title.get(_plain(name)):
             return found
         if story := backlog.get(name) or backlog.get(backlog.graph.titled(name) or ""):

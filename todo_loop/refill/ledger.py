@@ -34,7 +34,7 @@ class _Standing:
 
 
 class Ledger:
-    """resolved.jsonl only grows. Whether a line in it still holds is worked out from the story that it names."""
+    """resolved.jsonl only grows. Whether a line still holds is worked out from the story that it names."""
 
     def __init__(self, books: Books) -> None:
         self._books = books
@@ -151,7 +151,7 @@ def _holds(resolution: Item, item: Item, verdicts: Verdicts) -> bool:
 
 
 def _covers(story: str, item: Item, verdicts: Verdicts) -> bool:
-    """A story stops covering an item if it is turned down, or if the problem is seen again after it is done."""
+    """A story stops covering an item if it is turned down, or if the problem recurs after it is done."""
     if story in verdicts.turned_down:
         return False
     done_at = verdicts.done_at.get(story)

@@ -30,7 +30,7 @@ IN_ENGLISH = {
 
 _LOG = r"(?: log=(?P<log>.*))?"
 _STORY_LINE = re.compile(rf"(?P<at>\S+) (?P<story>S-\d+) .*? -> (?P<after>doing|blocked)\b.*?{_LOG}")
-_FAILURE_LINE = re.compile(rf"(?P<at>\S+) refill (?P<label>.+?) fail\b(?: rc=\S+)?(?P<reason>.*?){_LOG}")
+_FAILURE_LINE = re.compile(rf"(?P<at>\S+) refill (?P<label>[^/]+?) fail\b(?: rc=\S+)?(?P<reason>.*?){_LOG}")
 
 
 def derived_id(prefix: str, *parts: str) -> str:
@@ -100,7 +100,7 @@ def _from_history(journal: Journal) -> Iterator[Item]:
 
 
 def _sessions(journal: Journal) -> dict[str, tuple[bool, str]]:
-    """By the name of its log: whether a session counted as an interruption, which a limit does not, and why."""
+    """By the name of its log: whether a session was an interruption, which a limit is not, and why."""
     rows = journal.select(
         """SELECT json_extract(started.data, '$.log'),
             json_extract(settled.data, '$.interrupted'), json_extract(settled.data, '$.reason')

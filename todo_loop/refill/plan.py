@@ -111,6 +111,6 @@ def _later(run: Run, message: str) -> UserError:
 def _failure(run: Run, done: Survey, reason: str) -> UserError:
     return UserError(
         f"The plan was not added: {reason.strip().rstrip('.')}.",
-        fix=f"Its output is in {run.project.short(done.keep_answer())}. Try again, or say more of what you want.",
+        fix=f"Its output is in {run.project.short(done.keep_answer())}. Try again, with more detail.",
         code=Exit.FAILED,
     )

@@ -11,13 +11,13 @@ from todo_loop.books.books import Books
 from todo_loop.clock import stamp
 from todo_loop.errors import UserError
 from todo_loop.journal import history
-from todo_loop.journal.events import Refilled
+from todo_loop.journal.events import Refilled, Settled
 from todo_loop.masking import one_line
 from todo_loop.refill import intake, lenses, material, results, section
 from todo_loop.refill.briefing import Briefing, bounded, listed
 from todo_loop.refill.ledger import Ledger
 from todo_loop.refill.lenses import Lens, Pass
-from todo_loop.refill.survey import Survey, story_model, survey
+from todo_loop.refill.survey import Survey, noticing_changes, story_model, survey
 from todo_loop.rendering import render
 from todo_loop.runs.live import Task
 from todo_loop.runs.pauses import Pause
@@ -49,6 +49,9 @@ class _Round:
     stamp: str
     waiting: list[Pass]
     check: CheckRun | None
+    # Where the journal stood when it began.
+    position: int
+    hook_has_run: bool = False
     cut_short: Survey | None = None
     added: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -75,14 +78,21 @@ class Refiller:
         if isinstance(self._run.allowance.model_for(self._settings.refill_model), Pause):
             return Refill([], failed=False, paused=True)
         try:
-            round = self._paused or self._prepare()
+            round = self._unfinished() or self._prepare()
         except UserError as error:
             self._books.notice(f"The refill could not start: {error.cause} {error.fix}")
             return Refill([], failed=True, paused=False)
+        earlier = len(round.added)
         paused = self._work_through(round)
-        self._paused = round if paused and not round.added else None
+        self._paused = round if paused else None
         faults = [why for why in round.failures if why != NOTHING_NEW or self._settings.refill_only]
-        return Refill(round.added, failed=bool(faults) and not round.added, paused=paused)
+        failed = bool(faults) and not round.added and not paused
+        return Refill(round.added[earlier:], failed=failed, paused=paused)
+
+    def _unfinished(self) -> _Round | None:
+        """The round that a pause cut short, unless a story has changed the project since."""
+        round = self._paused
+        return round if round and not self._run.journal.find(Settled, after=round.position, last=1) else None
 
     def _has_room(self) -> bool:
         if not self._room:
@@ -100,7 +110,7 @@ class Refiller:
         passes = lenses.passes(self._project, self._settings.lens)
         for line in _overridden(passes, self._settings):
             self._books.say(line)
-        return _Round(started, passes, check)
+        return _Round(started, passes, check, self._run.journal.position())
 
     def _work_through(self, round: _Round) -> bool:
         """Return whether a limit or an outage cut it short."""
@@ -113,7 +123,7 @@ class Refiller:
                 if not self._attempt(round, current, task):
                     return not self._run.closed()
             round.waiting.pop(0)
-            round.cut_short = None
+            round.hook_has_run, round.cut_short = False, None
         return False
 
     def _attempt(self, round: _Round, current: Pass, task: Task) -> bool:
@@ -127,7 +137,8 @@ class Refiller:
             self._books.say(f"{_title(current)}: looking through {one_line(lens.line, 80)}")
             name = lenses.SINGLE if current.folder is None else f"refill_{current.label}"
             repairs = self._books.repairs
-            done = survey(self._run, task, "refill", name, prompt, round.cut_short)
+            with noticing_changes(self._run, _title(current)):
+                done = survey(self._run, task, "refill", name, prompt, round.cut_short)
             if not isinstance(done.outcome.ending, endings.Answered | endings.Unfinished | endings.Refused):
                 self._cut_short(round, current, lens, done)
                 return False
@@ -139,7 +150,8 @@ class Refiller:
         return True
 
     def _lens(self, round: _Round, current: Pass) -> Lens:
-        if current.folder and not round.cut_short:
+        if current.folder and not round.hook_has_run:
+            round.hook_has_run = True
             self._hook(current.folder / "pre.sh", f"{round.stamp}_{current.label}_pre.log")
         line = current.line()
         lens = lenses.resolve(line, self._project.root, self._books.top) if line else None
@@ -279,7 +291,7 @@ def _title(current: Pass) -> str:
 
 
 def _entries(findings: results.Findings, added: Mapping[str, tuple[str, str]]) -> list[dict[str, object]]:
-    """One for each idea that got a story. A report that names none of its stories is taken to be about all."""
+    """One for each idea that got a story. A report that names no story is taken to be about them all."""
     chosen = iter([idea.title for idea in findings.ideas if idea.chosen])
     suggested = {name for each in findings.stories for name in (each.key, each.title)}
     entries = []

@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from todo_loop.errors import UserError
 from todo_loop.runs.results import Entry, Lenient, Names, Proposal, Result, Text
@@ -36,14 +36,14 @@ class Idea(Result):
 class Report(Entry):
     title: Text = ""
     """The idea's title."""
-    stories: Names = []
+    stories: Names = Field(default_factory=list)
     """The keys of its stories."""
 
 
 class Findings(Result):
     stories: list[Suggestion]
-    ideas: Annotated[list[Idea], Lenient] = []
-    reports: Annotated[list[Report], Lenient] = []
+    ideas: Annotated[list[Idea], Lenient] = Field(default_factory=list)
+    reports: Annotated[list[Report], Lenient] = Field(default_factory=list)
 
 
 class Plan(Result):

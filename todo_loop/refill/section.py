@@ -37,7 +37,7 @@ def ideas_table(language: Language, ideas: Sequence[Idea]) -> str:
 
 
 def quoted(*texts: str) -> str:
-    """As quotations, so that no line is taken for one of the file's own rules, such as its "do not add" list."""
+    """As quotations, so that no line is taken for a rule of the file, such as its "do not add" list."""
     lines = (clipped(_legible(masked(text)), 2000).splitlines() for text in texts if text)
     return "\n\n".join("\n".join(f"> {line}".rstrip() for line in each) for each in lines)
 
