@@ -1,1 +1,1 @@
-"""Other tools' task files: reading them in, and ticking them off."""
+"""Other tools' backlogs: importing them, ticking them off, and exporting the harness files."""

@@ -1,0 +1,114 @@
+"""What every reader makes of another tool's file."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from todo_loop.backlog.story import Field, Kind, Priority, State
+from todo_loop.backlog.words import DEFAULT_MODEL
+from todo_loop.exchange.json_places import Pointer
+
+_LONGEST_TITLE = 200
+_STATES = {
+    State.TODO: "pending todo open new ready active planned backlog notstarted inprogress doing wip "
+    "failing failed regressed incomplete",
+    State.DONE: "done completed complete passed passing pass finished implemented verified closed shipped",
+    State.BLOCKED: "blocked deferred paused onhold waiting",
+    State.NEEDS_USER: "needsinput needsuser review inreview awaitingreview",
+    State.CANCELLED: "cancelled canceled abandoned skipped dropped wontfix wontdo",
+}
+_STATE_OF = {word: state for state, words in _STATES.items() for word in words.split()}
+_PRIORITIES = {
+    Priority.HIGH: r"high|critical|urgent|blocker|must|高",
+    Priority.MEDIUM: r"medium|normal|should|中",
+    Priority.LOW: r"low|minor|could|低",
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A value that says whether a task is finished, and what to write there to say either."""
+
+    place: slice | Pointer
+    is_done: bool
+    done: str
+    open: str
+
+
+@dataclass(frozen=True)
+class Goal:
+    title: str
+    priority: Priority | None
+    context: str
+    status: str
+
+
+@dataclass(eq=False)
+class Task:
+    title: str
+    state: State
+    name: str = ""
+    """What identifies it in its file: its ID, or else its title. A mere step has none."""
+    trail: tuple[str, ...] = ()
+    """The headings and items above it, which tell it from a task of the same name."""
+    section: str = ""
+    fields: dict[Field, str] = field(default_factory=dict)
+    priority: Priority | None = None
+    rank: float | None = None
+    """A priority given as a number. The lowest goes first."""
+    depends: list[str] = field(default_factory=list)
+    """Names or titles."""
+    follows: list["Task"] = field(default_factory=list)
+    """Tasks that the order of the file puts before it."""
+    parts: list["Task"] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    goal: Goal | None = None
+    kind: Kind = Kind.BUILD
+    model: str = DEFAULT_MODEL
+    exported: bool = False
+    """Whether `export harness` wrote it, in which case its name was a story's ID."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state not in (State.DONE, State.CANCELLED)
+
+    def add(self, field: Field, *texts: str) -> None:
+        if text := "\n".join(filter(None, (self.fields.get(field), *texts))):
+            self.fields[field] = text
+
+
+@dataclass
+class Document:
+    path: Path
+    text: str
+    shape: str
+    tasks: list[Task]
+    warnings: list[str] = field(default_factory=list)
+
+
+def everything(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Each task, followed by its parts at every level."""
+    for task in tasks:
+        yield task
+        yield from everything(task.parts)
+
+
+def titled(text: str, state: State) -> Task:
+    """A task whose title is the text's first line. What a title cannot hold is its scope."""
+    first, _, rest = text.strip().partition("\n")
+    title = " ".join(first.split())
+    if len(title) > _LONGEST_TITLE:
+        title, rest = title[: _LONGEST_TITLE - 1].rstrip() + "…", text
+    task = Task(title, state)
+    task.add(Field.SCOPE, rest.strip("\n"))
+    return task
+
+
+def state_of(status: str) -> State | None:
+    return _STATE_OF.get(re.sub(r"[\W_]", "", status).casefold())
+
+
+def priority_of(text: str) -> Priority | None:
+    found = (priority for priority, words in _PRIORITIES.items() if re.search(words, text, re.IGNORECASE))
+    return next(found, None)
