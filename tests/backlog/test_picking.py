@@ -30,6 +30,11 @@ def test_a_dependency_counts_once_its_work_is_finished(needed, evidence, state, 
     assert (2 in picked(story(1, needed, evidence=evidence), story(2, state, depends="S-01"))) is starts
 
 
+def test_the_users_stories_go_before_refilled_ones_of_the_same_priority():
+    stories = story(1, source="refill (bugs)"), story(2), story(3, source="refill (bugs)", priority="high")
+    assert picked(*stories) == [3, 2, 1]
+
+
 def test_a_story_of_a_person_is_skipped():
     assert picked(story(1, assignee="me"), story(2, assignee="Claude"), story(3, "doing", assignee="me")) == [
         2

@@ -45,6 +45,7 @@ TYPED = {
     "trailing spaces": lambda text: re.sub(r"(?m)^(#.*|- (?!scope).*)$", r"\1  ", text),
     "a closing bar": lambda text: re.sub(r"(?m)^(## S.*)$", r"\1 |", text),
     "a comment after the heading": lambda text: re.sub(r"(?m)^(## S.*)$", r"\1 <!-- mine -->", text),
+    "no-break spaces throughout": lambda text: text.replace(" ", "\u00a0"),
     "stars": lambda text: text.replace("\n- ", "\n* "),
     "bold names": lambda text: re.sub(r"(?m)^- ([a-z ]+):", r"- **\1**:", text),
     "bold names and colons": lambda text: re.sub(r"(?m)^- ([a-z ]+):", r"- **\1:**", text),
@@ -111,6 +112,9 @@ def test_only_a_known_field_ends_effects():
         ("`a`\n- note: not `b`", ["a"]),
         ("`a`\n- verify: `b`", ["a", "b"]),
         ("a\n- verify: b", ["a", "b"]),
+        ("`echo <!-- a -->`", ["echo <!-- a -->"]),
+        ("`a`\n- mind `rm`", ["a"]),
+        ("`a`\n- `b`", ["a", "b"]),
         ("None.", []),
     ],
 )
@@ -123,6 +127,7 @@ def test_only_what_verify_gives_as_a_command_is_one(value, commands):
     ("value", "numbers"),
     [
         ("S-1 and s-2", [1, 2]),
+        ("S-001, S-02", [1, 2]),
         ("S-01、S-02 の完了後", [1, 2]),
         ("S-01（外部への依存はなし）", [1]),
         ("なし（S-01 とは独立）", []),
@@ -145,6 +150,7 @@ def test_dependencies_are_ids_or_titles(value, numbers):
         (story(1) + story(2, "dne", scope="x") + story(3, depends="S-02"), 3, "Change it to `done`"),
         ("## S-01 — A | biuld | opus | todo", 1, "Change it to `build`"),
         ("## S-01 — A | opus | todo", 1, "only some of"),
+        (ENGLISH.replace("\n", "\r"), 1, "CR alone"),
         ("## S-01", 1, "no title"),
         ("## S-1a — A", 1, "no ID"),
         ("## A | build | opus | todo", 1, "no ID"),

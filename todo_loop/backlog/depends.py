@@ -6,7 +6,8 @@ from collections.abc import Callable
 from todo_loop.backlog.words import ID, NOTHING, is_nothing, story_id
 
 _MENTION = re.compile(rf"(?<![A-Za-z0-9]){ID}(?:\s*(?:[〜～~–]|\.\.+|to|through)\s*{ID})?")
-_ONLY_IDS = re.compile(r"S-\d\d+(?:, S-\d\d+)*", re.ASCII)
+# As we write them, so they need no more reading.
+_ONLY_IDS = re.compile(r"(?:S-(?:\d|[1-9]\d{1,7})\d(?:, (?=S)|$))+", re.ASCII)
 _NOTHING_BECAUSE = re.compile(rf"{NOTHING}\s*[(（][^()（）]*[)）][.。]?", re.IGNORECASE)
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 _SEPARATOR = re.compile(r"([,;、，；])")
@@ -27,8 +28,10 @@ def named_ids(text: str) -> list[str]:
 
 def references(value: str, titled: Callable[[str], str | None]) -> list[str]:
     """Return an ID for each story named, and as they are the words that are neither an ID nor a title."""
-    if not value or _ONLY_IDS.fullmatch(value):
-        return named_ids(value)
+    if not value:
+        return []
+    if _ONLY_IDS.fullmatch(value):
+        return list(dict.fromkeys(value.split(", ")))
     found: list[str] = []
     for line in value.split("\n"):
         if not _NOTHING_BECAUSE.fullmatch(line := re.sub(r"^\s*[-*+] ", "", line).strip()):

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from todo_loop.backlog.markdown import BULLET, COMMENTED, FENCED, dedented, escape, line_end, mask
 from todo_loop.backlog.words import Field, field_named
 
+# The other fields are acted on, so a paragraph or a remark that merely follows one is no part of it.
+PROSE = frozenset({Field.SCOPE, Field.DONE_WHEN, Field.EFFECTS, Field.EVIDENCE, Field.HANDOFF})
+
 _ITEM = re.compile(
     rf"\n(?P<indent>[^\S\n]*)(?P<bullet>{BULLET})(?P<bold>\*\*|__|)(?P<name>[^\n:：{FENCED}{COMMENTED}]{{1,40}})"
     r"(?P<colon>[:：])"
@@ -15,6 +18,8 @@ _DETACHED = re.compile(
     rf"\n[^\S\n]*\n(?=[^\s{FENCED}])|\n(?=#+ |{COMMENTED}|(?:---+|\*\*\*+|___+)\s*$)", re.M
 )
 _DECORATION = re.compile(rf"(?:---+|\*\*\*+|___+|{COMMENTED}+)?\s*")
+_ONE_LINE_ITEM = re.compile(r"\n- ([^\n:：]{1,40}):(.*)")
+_NEEDS_CARE = re.compile(rf"```|~~~|<!--|[\\\xa0{FENCED}{COMMENTED}]|\n- [*_]")
 
 
 class Item(NamedTuple):
@@ -30,6 +35,15 @@ class Item(NamedTuple):
     """The end of the list item itself, which is all that an edit may replace."""
     far_end: int
     """The end of the paragraphs that follow it, up to the next field."""
+
+
+def simple_values(body: str) -> dict[Field | None, str] | None:
+    """Read a body of nothing but different known fields, one a line, as most are. It is much quicker."""
+    body = body.rstrip()
+    lines = _ONE_LINE_ITEM.findall(body)
+    values = {field_named(name): value.strip() for name, value in lines}
+    simple = len(values) == body.count("\n") and None not in values and not _NEEDS_CARE.search(body)
+    return values if simple else None
 
 
 def find_items(body: str) -> list[Item]:
@@ -55,7 +69,7 @@ def find_items(body: str) -> list[Item]:
 
 
 def _is_unknown_field(shown: str, match: re.Match[str]) -> bool:
-    spaced = match["colon"] == "：" or shown[match.end() : match.end() + 1] in " \t\r\n*_"
+    spaced = match["colon"] == "：" or not shown[match.end() : match.end() + 1].strip().strip("*_")
     return spaced and "`" not in match["name"]
 
 
@@ -64,6 +78,9 @@ def _item(shown: str, match: re.Match[str], field: Field, limit: int) -> Item:
     if match["bold"] and not match["name"].rstrip().endswith(match["bold"]):
         start += 2 * shown.startswith(match["bold"], start)
     end = far_end = line_end(shown, start)
+    if limit - end > 2 and field not in PROSE and shown[start:end].strip():
+        remark = re.compile(rf"\n{match['indent']}[-*+] +[^`\s]").search(shown, end, limit)
+        limit = remark.start() if remark else limit
     if limit - end > 2:
         lines = shown[start:limit].split("\n")
         while len(lines) > 1 and _DECORATION.fullmatch(lines[-1]):
@@ -78,6 +95,7 @@ def _item(shown: str, match: re.Match[str], field: Field, limit: int) -> Item:
 
 def read_value(raw: str, indent: str) -> str:
     """Turn what follows a field's colon into plain lines, still escaped."""
+    raw = raw.replace("\xa0", " ")
     if "\n" not in raw:
         return raw.strip()
     first, *rest = raw.replace("\r\n", "\n").split("\n")

@@ -57,9 +57,10 @@ class TodoFile:
             return True
         if len(data) > _LIMIT:
             raise _too_large("would be")
-        if self._bytes(salvage=salvage) != editor.original:
+        if not files.replace(
+            self._path, data, provided=lambda: self._bytes(salvage=salvage) == editor.original
+        ):
             return False
-        files.replace(self._path, data)
         self._last = data, editor.backlog
         return True
 

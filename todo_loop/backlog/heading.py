@@ -66,7 +66,7 @@ def read_heading(line: str) -> Heading | Unreadable | None:
         return columns
     if not title:
         return Unreadable("this story has no title.", f"Write its heading like `{EXAMPLE}`.")
-    return Heading(story_id(int(start[1])), title, *columns)
+    return Heading(story_id(int(start[1])), title.replace("\xa0", " "), *columns)
 
 
 def claimed_id(line: str) -> str | None:

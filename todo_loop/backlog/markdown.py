@@ -16,6 +16,7 @@ CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>[^\n]+?)(?<!`)(?P=ticks)(?!`)"
 _MARKERS = re.compile("```+"), re.compile("~~~+"), re.compile("<!--")
 _BEFORE_FENCE = re.compile(rf"\ufeff?[ \t]*(?:{BULLET}(?:[^\n:：`]{{1,40}}[:：][ \t*]*)?)?")
 _BEFORE_COMMENT = re.compile(r"\ufeff?[ \t]*")
+_INLINE = re.compile(rf"{CODE_SPAN}|<!--[\s\S]*?(?:(?P<closed>-->)|\Z)")
 _LONGEST_LEAD = 200
 _HAZARD = r"(?=```|~~~)(?<![`~])|(?<=`)(?=~~~)|(?<=~)(?=```)|(?<=<)(?=\\*!--)|(?<=--)(?=\\*>)"
 
@@ -95,9 +96,7 @@ def mask(text: str, *, comments: bool = True) -> str:
     masked = "".join(parts) + text[reached:]
     if not comments or "<!--" not in masked:
         return masked
-    last = masked.rfind("-->") + 3
-    inline = re.compile(rf"{CODE_SPAN}|<!--[\s\S]*?-->")
-    return inline.sub(lambda m: m[0] if m["ticks"] else COMMENTED * len(m[0]), masked[:last]) + masked[last:]
+    return _INLINE.sub(lambda match: COMMENTED * len(match[0]) if match["closed"] else match[0], masked)
 
 
 def without_comments(text: str) -> str:
@@ -108,7 +107,7 @@ def without_comments(text: str) -> str:
 
 def tidy(text: str) -> str:
     """Outside text with plain line ends, no control characters and no space around it."""
-    lines = [printable(line) for line in text.encode(errors="replace").decode().splitlines()]
+    lines = [printable(line) for line in text.replace("\xa0", " ").splitlines()]
     return "\n".join(dedented(lines)).strip("\n")
 
 

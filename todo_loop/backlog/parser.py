@@ -27,6 +27,8 @@ def parse(text: str, *, earlier: Backlog | None = None) -> Backlog:
     for block in hidden:
         if fault := _fault_of(text, block):
             reading.complain(block.start, fault)
+    if text.find("\n", 0, -1) < 0 and "\r" in text.rstrip():
+        reading.complain(0, Unreadable("the lines end with CR alone.", "Save it with LF or CRLF line ends."))
     return Backlog(reading.gaps, reading.stories, reading.problems(), text=text)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from todo_loop.backlog.depends import named_ids
-from todo_loop.backlog.fields import Item, find_items, read_value
+from todo_loop.backlog.fields import PROSE, Item, find_items, read_value, simple_values
 from todo_loop.backlog.markdown import unescape, without_comments
 from todo_loop.backlog.verify import verify_commands, verify_value
 from todo_loop.backlog.words import (
@@ -33,9 +33,6 @@ __all__ = [
     "verify_commands",
     "verify_value",
 ]
-
-# The other fields are acted on, so a paragraph or a comment that merely follows one is no part of it.
-_PROSE = frozenset({Field.SCOPE, Field.DONE_WHEN, Field.EFFECTS, Field.EVIDENCE, Field.HANDOFF})
 
 
 @dataclass(unsafe_hash=True)
@@ -69,14 +66,21 @@ class Story:
 
     def value(self, field: Field) -> str:
         """The field's text, or "" if it is absent or says `none`. A field written twice has both texts."""
+        if (simple := self._simple_values) is not None:
+            text = simple.get(field, "")
+            return "" if is_nothing(text) else text
         texts = [text for item in self.items if item.field is field and (text := self._value(item))]
         if len(texts) > 1 and field is Field.VERIFY:
             return verify_value(command for text in texts for command in verify_commands(text))
         return "\n".join(texts)
 
+    @cached_property
+    def _simple_values(self) -> dict[Field | None, str] | None:
+        return simple_values(self.text[len(self.heading) :])
+
     def _value(self, item: Item) -> str:
         offset = len(self.heading)
-        prose = item.field in _PROSE
+        prose = item.field in PROSE
         raw = self.text[offset + item.value_start : offset + (item.far_end if prose else item.end)]
         bare = without_comments(raw)
         if is_nothing(bare.strip()):

@@ -58,6 +58,7 @@ DEFAULT_MODEL = "default"
 DASHES = r"\-‐‑‒–—―−－ー─"
 ID = rf"[SsＳｓ][{DASHES}](\d{{1,9}})(?!\d)"
 NOTHING = r"(?:none|n/a|なし|無し|[\-‐–—―－ー])"
+_ONLY_NOTHING = re.compile(rf"[\s*_(（]*{NOTHING}?[\s*_)）.。]*", re.IGNORECASE)
 
 _JAPANESE: dict[Kind | Field, str] = {
     Kind.BUILD: "実装",
@@ -106,6 +107,7 @@ def kind_named(word: str) -> Kind | None:
     return _KINDS.get(_plain(word))
 
 
+@lru_cache(maxsize=512)
 def field_named(word: str) -> Field | None:
     return _FIELDS.get(_plain(word))
 
@@ -153,7 +155,7 @@ def nothing(language: Language) -> str:
 
 
 def is_nothing(value: str) -> bool:
-    return len(value) < 12 and bool(re.fullmatch(rf"[\s*_(（]*{NOTHING}?[\s*_)）.。]*", value, re.IGNORECASE))
+    return not value or (len(value) < 12 and bool(_ONLY_NOTHING.fullmatch(value)))
 
 
 def story_id(number: int) -> str:

@@ -32,9 +32,7 @@ def init(
         if started.check:
             say(f"`{started.check}` will check every story. To change that, edit `check` in todo-loop.toml.")
         else:
-            say(
-                "No test command was found. To check every story with one, set `check` in todo-loop.toml."
-            )
+            say("No test command was found. To check every story with one, set `check` in todo-loop.toml.")
     if project.todo in started.written:
         say('Next: todo-loop add "What to do" --verify "a command that proves it"')
     else:
