@@ -81,7 +81,7 @@ class _Reading:
             self.complain(start, heading, claimed_id(line))
         elif _SECTION.match(line) and (not self._open or level <= self._open[2]):
             self.end_story(start)
-            self._section = line.strip("#").strip().removeprefix("\\")
+            self._section = " ".join(line.strip("#").split()).removeprefix("\\")
 
     @staticmethod
     def _is_subheading(line: str, level: int, story: tuple[Heading, str, int]) -> bool:

@@ -58,7 +58,7 @@ DEFAULT_MODEL = "default"
 DASHES = r"\-‐‑‒–—―−－ー─"
 ID = rf"[SsＳｓ][{DASHES}](\d{{1,9}})(?!\d)"
 NOTHING = r"(?:none|n/a|なし|無し|[\-‐–—―－ー])"
-_ONLY_NOTHING = re.compile(rf"[\s*_(（]*{NOTHING}?[\s*_)）.。]*", re.IGNORECASE)
+_ONLY_NOTHING = re.compile(rf"[ \t*_(（]*{NOTHING}?[ \t*_)）.。]*", re.IGNORECASE)
 
 _JAPANESE: dict[Kind | Field, str] = {
     Kind.BUILD: "実装",
