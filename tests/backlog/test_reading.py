@@ -91,6 +91,11 @@ def test_a_comment_mark_in_a_sentence_hides_no_story():
     assert len(meaning(text)) == 2
 
 
+def test_a_line_that_merely_begins_with_a_dash_does_not_set_the_margin():
+    [only] = parse("## S-01 A\n- https://example.com\n\n  - scope: x\n").stories
+    assert only.value(Field.SCOPE) == "x"
+
+
 def test_only_a_known_field_ends_effects():
     diff = "apply this\n- name: old\n+ name: new\n---\n ## Notes\n\nand push"
     [only] = parse(story(1, effects=diff, evidence="ready")).stories

@@ -50,7 +50,8 @@ def find_items(body: str) -> list[Item]:
     """Find the known fields. `body` begins with the heading's line end."""
     shown = mask(body)
     matches = [(match, field_named(match["name"])) for match in _ITEM.finditer(shown)]
-    if not any(field for _, field in matches):
+    matches = [(match, field) for match, field in matches if field or _is_unknown_field(shown, match)]
+    if not matches:
         return []
     margin = min(len(match["indent"].expandtabs(4)) for match, _ in matches)
     starts: list[tuple[re.Match[str], Field | None]] = []
@@ -58,7 +59,7 @@ def find_items(body: str) -> list[Item]:
         if len(match["indent"].expandtabs(4)) > margin + 1:
             continue
         in_effects = bool(starts) and starts[-1][1] is Field.EFFECTS
-        if field or (not in_effects and _is_unknown_field(shown, match)):
+        if field or not in_effects:
             starts.append((match, field))
     limits = [match.start() for match, _ in starts[1:]] + [len(shown)]
     return [
