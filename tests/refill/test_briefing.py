@@ -12,13 +12,15 @@ def test_the_session_hears_what_was_turned_down_and_why(books):
         "# Backlog\n\n## Do not add\n- Telemetry\n\n"
         "## S-01 — Dark mode | build | opus | cancelled\n- handoff: Nobody asked for it.\n\n"
         "## S-02 — Publish | build | opus | cancelled\n\n"
-        "## S-03 — Rename all | build | opus | cancelled\n\n"
+        "## S-03 — Rename all | build | opus | blocked\n\n"
         "## S-04 — Fix login | build | opus | done\n\n"
         "## S-05 — Migrate | build | opus | blocked\n- handoff: No database.\n"
     )
-    books.journal.append(events.Changed("awaiting-approval", "cancelled", "user", "too early"), "S-02")
+    books.journal.append(
+        events.Changed("awaiting-approval", "cancelled", "user", "rejected: too early"), "S-02"
+    )
     books.journal.append(events.Reverted("undo", [], ""), "S-03")
-    books.journal.append(events.Changed("done", "cancelled", "user", "churn"), "S-03")
+    books.journal.append(events.Changed("done", "blocked", "user", "undone: churn"), "S-03")
     (books.project.folder(books.project.state / "chat") / "profile.md").write_text("Likes small diffs.")
 
     lines = told(books).splitlines()

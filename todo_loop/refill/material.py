@@ -59,10 +59,8 @@ def _text_of(said: Item) -> str:
 
 def _hook_item(said: Item) -> Item:
     kind, given = str(said.get("kind") or MATERIAL), str(said.get("id") or "")
-    if ID.fullmatch(given):
-        id = given
-    else:
-        id = derived_id("M", given) if given else derived_id("M", kind, str(said["text"]))
+    parts = [given] if given else [kind, str(said["text"])]
+    id = given if ID.fullmatch(given) else derived_id("M", *parts)
     values = {name: value for name, value in said.items() if name != "at" or value}
     return values | {
         "id": id,

@@ -39,14 +39,15 @@ class Verdicts:
                 done_at[id] = entry.at
                 verbs.pop(id, None)
             elif event.by == "user":
-                reasons[id] = event.reason or reasons.get(id, "")
+                # The user's own words follow a colon, as in "rejected: too early".
+                reasons[id] = event.reason.partition(": ")[2] or reasons.get(id, "")
                 if event.before == State.AWAITING_APPROVAL and event.after == State.CANCELLED:
                     _put_last(verbs, id, "rejected")
         verdicts = {}
         for story in backlog.stories:
             verb = verbs.get(story.id)
             if story.state is State.CANCELLED or verb == "undone":
-                reason = _reason(story, reasons.get(story.id, ""))
+                reason = reasons.get(story.id) or story.value(Field.HANDOFF).rpartition("\n")[2]
                 verdicts[story.id] = Verdict(story, verb or "cancelled", reason)
         return cls({id: verdicts.pop(id) for id in verbs if id in verdicts} | verdicts, done_at)
 
@@ -55,9 +56,3 @@ def _put_last(verbs: dict[str, Verb], id: str, verb: Verb | None) -> None:
     verbs.pop(id, None)
     if verb:
         verbs[id] = verb
-
-
-def _reason(story: Story, recorded: str) -> str:
-    """The user's words are in the journal if they used a command, and else at the end of the handoff."""
-    written = story.value(Field.HANDOFF).rpartition("\n")[2]
-    return written if recorded in written else f"{recorded} {written}".strip()
