@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.backlog.samples import ENGLISH, JAPANESE, editing, meaning
@@ -49,6 +49,7 @@ def test_any_text_is_read_and_written_back_the_same(text, noise, at):
 
 @quick
 @given(files, ids, prose, hostile, st.sampled_from(State))
+@example(ENGLISH, "S-01", Field.SCOPE, "\ufeff```\n```", State.TODO)
 def test_an_edit_touches_only_its_story_and_forges_nothing(text, id, field, words, state):
     editor = editing(text)
     head, tail = text.split(editor.backlog.require(id).text)

@@ -107,7 +107,7 @@ def without_comments(text: str) -> str:
 
 def tidy(text: str) -> str:
     """Outside text with plain line ends, no control characters and no space around it."""
-    lines = [printable(line) for line in text.replace("\xa0", " ").splitlines()]
+    lines = [printable(line) for line in text.replace("\xa0", " ").replace("\ufeff", "").splitlines()]
     return "\n".join(dedented(lines)).strip("\n")
 
 
