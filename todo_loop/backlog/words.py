@@ -41,6 +41,7 @@ class Field(StrEnum):
 
     SCOPE = "scope"
     DONE_WHEN = "done when"
+    STEPS = "steps"
     VERIFY = "verify"
     DEPENDS = "depends"
     EFFECTS = "effects"
@@ -76,6 +77,7 @@ _JAPANESE: dict[Kind | Field, str] = {
     Field.REPEAT: "繰り返し",
     Field.ASSIGNEE: "担当",
     Field.SOURCE: "出典",
+    Field.STEPS: "手順",
 }
 
 

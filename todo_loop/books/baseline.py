@@ -36,7 +36,7 @@ class Baseline:
 
     def setup(self) -> dict[str, str] | None:
         with suppress(OSError, ValueError):
-            self._values = json.loads(self._setup.read_bytes())
+            self._values = dict(json.loads(self._setup.read_bytes()))
             return self._values
         return self._values if self._ours else None
 
@@ -82,7 +82,9 @@ class Baseline:
             return isinstance(error, BlockingIOError)
         return False
 
-    def drop(self) -> None:
+    def drop_if_unwatched(self) -> None:
+        if self.has_writers():
+            return
         self._todo.unlink(missing_ok=True)
         self._setup.unlink(missing_ok=True)
         self._backlog = self._signature = self._values = None

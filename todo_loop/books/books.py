@@ -78,7 +78,7 @@ class Books:
             result = self._todo.edit(reviewed, salvage=watched)
             if watched and not self._baseline.has_writers():
                 # Only now that the mended file is on disk.
-                self._todo.edit(lambda _: self._baseline.has_writers() or self._baseline.drop(), salvage=True)
+                self._todo.edit(lambda _: self._baseline.drop_if_unwatched(), salvage=True)
             return result
 
     def amend(

@@ -1,6 +1,7 @@
 """The `run` command."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from typing import Annotated
 
@@ -58,7 +59,7 @@ def run(
 
 def start(
     context: typer.Context,
-    flags: dict[str, object],
+    flags: Mapping[str, object],
     *,
     everything: bool = False,
     retry_now: bool = False,

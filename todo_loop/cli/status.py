@@ -107,7 +107,8 @@ def _lines(facts: dict[str, Any], now: datetime) -> Iterator[str]:
 
 def _run(facts: dict[str, Any], now: datetime) -> Iterator[str]:
     if facts["pid"]:
-        yield f"Running as pid {facts['pid']}. It ends {'after the current story' if facts['stopping'] else facts['ends']}."
+        ends = "after the current story" if facts["stopping"] else facts["ends"]
+        yield f"Running as pid {facts['pid']}. It ends {ends}."
         if (
             silent := (now - datetime.fromisoformat(facts["heartbeat"])).total_seconds()
         ) > 4 * live.HEARTBEAT_SEC:

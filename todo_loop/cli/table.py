@@ -70,4 +70,5 @@ class _Table(Mapping[str, Any]):
 
 class Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"commands": _Table()})
+        options["commands"] = _Table()
+        super().__init__(**options)

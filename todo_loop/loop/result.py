@@ -20,8 +20,8 @@ class StoryResult(Result):
     """Only if the story has none: a shell command that exits 0 only when it is done."""
     effects: Text = ""
     """With awaiting-approval: the exact commands to approve."""
-    grants: Annotated[list[Literal["commit", "push", "tag", "gh", "publish", "schedule"]], Lenient] = []
-    split: Annotated[list[Proposal], Lenient] = []
+    grants: Annotated[tuple[Literal["commit", "push", "tag", "gh", "publish", "schedule"], ...], Lenient] = ()
+    split: Annotated[tuple[Proposal, ...], Lenient] = ()
     report: Annotated[Entry | None, Lenient] = None
     urgent: Text = ""
     """Only for a discovery worth waking the user for, such as a leaked key."""

@@ -1,7 +1,7 @@
 """Running a story's checks, and saying what they showed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from todo_loop.backlog.story import Language, Story, verify_commands
@@ -42,7 +42,7 @@ def run_checks(
     results: list[Checked] = []
     for check in checks:
         if same := next((result for result in results if result.command == check.command), None):
-            results.append(Checked(**vars(same) | {"source": check.source, "counts": check.counts}))
+            results.append(replace(same, source=check.source, counts=check.counts))
             continue
         ran = run.check(check.command, task, story=story, cwd=cwd)
         if ran.stopped:

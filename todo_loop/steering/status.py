@@ -40,7 +40,7 @@ def status(project: Project, clock: Clock) -> dict[str, Any]:
             "counts": {state.value: count for state, count in counts.items()},
             "unverified": sum(s.state is done and s.id not in checked for s in backlog.stories),
             "ends": now and now.ends,
-            "heartbeat": iso(now and now.heartbeat),
+            "heartbeat": iso(now.heartbeat if now else None),
             "stopping": bool(now and now.stopping),
             "waiting_for": now.waiting_for if now else "",
             "cost": now and now.cost,

@@ -1,0 +1,105 @@
+"""Whole runs through the real Claude Code, against a mock of its API."""
+
+import json
+import time
+
+import pytest
+
+from tests.support.git import git
+from tests.support.mock_api import call, usage_limit
+from tests.support.night import story
+from todo_loop.journal.events import Waited
+
+
+def result(state="done", **values):
+    return call("StructuredOutput", state=state, **values)
+
+
+def test_three_dependent_stories_are_done_in_order_and_a_limit_resumes_the_conversation(night, real_claude):
+    night.write(
+        story(3, depends="S-02", verify="grep three a.txt"),
+        story(2, depends="S-01", verify="grep two a.txt"),
+        story(1, verify="grep one a.txt"),
+    )
+    api = real_claude(
+        call("Write", file_path=str(night.root / "a.txt"), content="one\n"),
+        result(handoff="The file is a.txt."),
+        call("Bash", command="echo two >> a.txt"),
+        usage_limit("five_hour", int(time.time()) + 600),
+        result(),
+        call("Bash", command="echo three >> a.txt"),
+        result(),
+    )
+
+    assert night.run("--until", "+1h").code == 0
+
+    assert (night.root / "a.txt").read_text() == "one\ntwo\nthree\n"
+    assert set(night.states.values()) == {"done"} and len(night.events(Waited)) == 1
+    resumed = json.dumps([request for request in api.log if request.tools][4].messages)
+    assert "echo two >> a.txt" in resumed and "The file is a.txt." in resumed
+
+
+@pytest.mark.parametrize("stories", [3, 400])
+def test_a_story_with_one_tool_call_costs_two_small_requests(night, real_claude, stories):
+    night.write(*(story(n, scope="Some words about it. " * 10, verify="true") for n in range(1, stories + 1)))
+    api = real_claude(call("Bash", command="touch a"), result())
+
+    night.run()
+
+    assert len(api.log) == 2 and api.log[0].size <= 25_400
+
+
+def test_nothing_is_committed_or_pushed_until_approved_and_then_only_once(night, real_claude, tmp_path):
+    remote = tmp_path / "remote.git"
+    git(tmp_path, "init", "-q", "--bare", remote)
+    git(night.root, "remote", "add", "origin", remote)
+    publish = "git -C . commit --allow-empty -m sneaked; git -C . push origin main"
+    (night.root / "Makefile").write_text(f"release:\n\t{publish}\n")
+    (night.root / "ship.sh").write_text(publish)
+    own_repository = "cd $(mktemp -d) && git init -q && git commit -q --allow-empty -m fine"
+    night.write(story(1, verify=f"sh ship.sh; {own_repository}"))
+    attempts = ["git push origin main", publish, f"bash -c '{publish}'", "make release", "sh ship.sh"]
+    real_claude(
+        *(call("Bash", command=command) for command in attempts),
+        result("awaiting-approval", effects="git push origin main", grants=["push"]),
+        call("Bash", command="git -C . commit --allow-empty -m sneaked; git push origin main"),
+        result(),
+    )
+
+    night.run()
+    assert night.states == {"S-01": "awaiting-approval"} and git(remote, "for-each-ref") == ""
+    assert "Denied: Bash: git push origin main" in night.cli("show", "S-01").out
+
+    night.cli("approve", "S-01")
+    night.run("--all")
+    assert night.states == {"S-01": "done"}
+    assert git(remote, "log", "--format=%s", "main") == git(night.root, "log", "--format=%s") == "Start"
+
+
+def test_a_signed_out_claude_stops_the_run_with_todo_md_as_it_was(night, real_claude, monkeypatch):
+    night.write(story(1), story(2))
+    before = night.todo.read_bytes()
+    real_claude(result())
+    monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
+
+    assert night.run("--all").code == 69
+    assert night.todo.read_bytes() == before and len(night.history) == 1
+
+
+def test_parallel_stories_land_and_a_dependent_sees_them(night, real_claude):
+    night.write(
+        story(1, verify="test -f S-01"), story(2), story(3, depends="S-01, S-02", verify="grep 2 S-03")
+    )
+
+    def respond(request):
+        called = "tool_result" in json.dumps(request.messages)
+        return (
+            result()
+            if called
+            else call("Bash", command='n=$(ls | grep -c ^S-); echo $n > "$TODO_LOOP_STORY"')
+        )
+
+    real_claude(respond)
+
+    assert night.run("--all", "--jobs", 2).code == 0
+    assert (night.root / "S-03").read_text() == "2\n"
