@@ -62,7 +62,8 @@ def _send(url: str, message: Message) -> str:
     body = _fitted(inert("\n".join(message.lines)), service.body_maxlen - len(title.encode()))
     kind = NotifyType.WARNING if message.alarming else NotifyType.INFO
     # A server may refuse a file that its kind of service takes. The words must still arrive.
-    pdfs = [AttachFile(str(message.pdf))] if message.pdf and service.attachment_support else []
+    attaches = message.pdf and service.attachment_support
+    pdfs = [AttachFile(str(message.pdf))] if attaches else []  # type: ignore[no-untyped-call]
     for pdf in [*pdfs, None]:
         if result := Apprise(service).notify(body, title, kind, NotifyFormat.TEXT, attach=pdf):
             return ""
