@@ -20,7 +20,7 @@ _LONGEST_FINDINGS = 20_000
 # From here up, an exit code is a signal, such as ours to a grader that lingered after its answer.
 _SIGNALLED = 128
 
-# Why there is no verdict. `later`: a limit, an outage or a stop. `unusable`: this grader cannot work at all.
+# Why there is no verdict. A limit, the budget, an outage or a stop all mean `later`.
 Trouble = Literal["later", "unusable", "no verdict"]
 
 
@@ -99,7 +99,7 @@ def _kept_back(run: Run, grader: Grader) -> Opinion | None:
             grader, f"The grader cannot work before {moment}: {pause.event.message}", trouble="later"
         )
     if (money := run.allowance.money_left()) is not None and money <= 0:
-        return Opinion(grader, "The budget is spent. Raise `budget`, or grade later.", trouble="unusable")
+        return Opinion(grader, "The budget is spent. Raise `budget`, or grade later.", trouble="later")
     return None
 
 

@@ -1,0 +1,3 @@
+from tests.support.codex_fixture import real_codex
+
+__all__ = ["real_codex"]
