@@ -45,7 +45,7 @@ class _Command(TyperCommand):
 @app.command(cls=_Command)
 def grade(
     context: typer.Context,
-    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A story, such as S-07.")] = None,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="A story, such as S-07.")] = None,
     batch: Annotated[bool, typer.Option("--batch", help="Grade every done story that has no grade.")] = False,
     note: Annotated[bool, typer.Option("--note", help="Note a mismatch in the story's handoff.")] = False,
     dry: Annotated[
