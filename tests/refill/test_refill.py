@@ -169,6 +169,15 @@ def test_a_lapsed_login_is_not_held_against_the_pass(night, agent):
     assert night.events(events.Refilled) == []
 
 
+@pytest.mark.parametrize("words", [("refill",), ("run", "--until", "+8h"), ("plan", "Export")])
+def test_a_missing_agent_is_not_a_failed_pass(night, monkeypatch, words):
+    night.configure(lens="bugs")
+    monkeypatch.setenv("TODO_LOOP_CLAUDE", str(night.root / "no-such-program"))
+
+    assert night.cli(*words).code == 69
+    assert night.events(events.Refilled) == []
+
+
 def test_hooks_that_hang_or_print_junk_get_a_line_and_the_ledger_is_used(night, agent):
     night.configure(hook_limit_sec=0.5)
     night.hook("pre-refill.sh", "sleep 600")

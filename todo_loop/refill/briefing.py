@@ -1,6 +1,7 @@
 """What a refill or plan session is told about the project. Its size does not grow with the backlog."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -33,9 +34,10 @@ class Briefing:
         unfinished = [story for story in standing if story.state is not State.DONE]
         done = [story for story in standing if story.state is State.DONE]
         preamble = without_comments(backlog.preamble[:20_000]).replace("\r\n", "\n")
+        preamble = re.sub(r"\n{3,}", "\n\n", preamble.replace(backlog.do_not_add, ""))
         return cls(
             japanese=backlog.language is Language.JA,
-            preamble=bounded(preamble.replace(backlog.do_not_add, ""), 2000),
+            preamble=bounded(preamble, 2000),
             do_not_add=bounded(backlog.do_not_add, 3000),
             profile=bounded(_profile(books), 3000),
             unfinished=listed(map(_unfinished, unfinished), len(unfinished), 5000),
@@ -55,7 +57,7 @@ def listed(lines: Iterable[str], count: int, size: int) -> str:
         if (size := size - len(line) - 1) < 0:
             break
         shown.append(line)
-    rest: Sequence[str] = [f"(and {count - len(shown)} more lines)"] if count > len(shown) else []
+    rest = [f"(and {count - len(shown)} more lines)"] if count > len(shown) else []
     return "\n".join([*shown, *rest])
 
 

@@ -2,12 +2,12 @@
 
 import fcntl
 import json
+import math
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from todo_loop import files
@@ -103,9 +103,7 @@ class Ledger:
                 newly_resolved.append({"id": id, "why": CITED + story, "at": now, "item": item})
             else:
                 pending.append(item)
-        return _Standing(
-            sorted(pending, key=lambda item: _moment(item.get("at")), reverse=True), newly_resolved
-        )
+        return _Standing(sorted(pending, key=_seen_at, reverse=True), newly_resolved)
 
     def _append(self, rows: Sequence[Item]) -> None:
         if rows:
@@ -154,18 +152,15 @@ def _covers(story: str, item: Item, verdicts: Verdicts) -> bool:
     """A story stops covering an item if it is turned down, or if the problem recurs after it is done."""
     if story in verdicts.turned_down:
         return False
-    done_at = verdicts.done_at.get(story)
-    return done_at is None or _moment(item.get("at")) <= _moment(
-        datetime.fromtimestamp(done_at, UTC).astimezone()
-    )
+    return _seen_at(item) <= verdicts.done_at.get(story, math.inf)
 
 
-def _moment(at: object) -> str:
-    """Local time in a form that sorts, whether it was written as a date and time or as a stamp."""
+def _seen_at(item: Item) -> float:
+    """A stamp is an ISO 8601 time too. What is no time at all counts as long ago."""
     try:
-        return datetime.fromisoformat(str(at)).astimezone().strftime("%Y%m%d%H%M%S")
+        return datetime.fromisoformat(str(item.get("at"))).timestamp()
     except (ValueError, OverflowError):
-        return re.sub(r"\D", "", str(at))[:14].ljust(14, "0")
+        return 0
 
 
 def _page(items: Sequence[Item], language: Language, now: str) -> list[str]:
