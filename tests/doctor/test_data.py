@@ -1,0 +1,141 @@
+import gc
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.doctor.conftest import faults
+from tests.support.clock import FastClock
+from tests.support.night import Night, story
+from todo_loop.books.books import Books
+from todo_loop.journal import events
+from todo_loop.processes.lock import hold
+from todo_loop.runs.run import changes_of
+from todo_loop.workspace.pool import Pool
+
+STEPS = "\n  - [x] Read\n  - [ ] Write"
+
+
+def test_done_with_open_steps_and_no_time_is_mended_in_the_journal_alone(patient):
+    patient.write(story(1, state="done", steps=STEPS))
+    before = patient.todo.read_bytes()
+    assert faults(patient) == {"steps": "problem", "completion": "warning"}
+
+    assert faults(patient, "--fix") == {"steps": "fixed", "completion": "fixed"}
+
+    assert faults(patient) == {}
+    assert len(patient.events(events.Mended)) == 2
+    assert patient.todo.read_bytes() == before
+
+
+def test_a_night_leaves_nothing_to_mend(night, agent, request):
+    night.write(story(1, steps=STEPS), story(2))
+    night.run("--all", "--jobs", 2)
+    request.getfixturevalue("program")
+
+    assert night.states == {"S-01": "done", "S-02": "done"}
+    assert faults(night) == {}
+
+
+def test_a_completion_in_the_future_is_brought_to_now(patient, clock):
+    ahead = FastClock()
+    ahead.sleep(400 * 24 * 3600)
+    Night(patient.root, ahead).cli("set", "S-01", "--state", "done", "--force")
+    assert faults(patient) == {"future": "problem", "clock": "warning"}
+
+    patient.cli("doctor", "--fix")
+
+    assert faults(patient) == {"clock": "warning"}
+    assert patient.cli("note", "S-01", "--json").json["completed"] == f"{clock.now():%Y-%m-%d}"
+
+
+def test_time_far_over_the_estimate_is_only_reported(patient):
+    patient.write(story(1, estimate="10m"), story(2))
+    patient.cli("note", "S-01", "--minutes", 20)
+    patient.cli("note", "S-02", "--minutes", 500)
+    assert faults(patient) == {}
+
+    patient.cli("note", "S-01", "--minutes", 100)
+
+    assert faults(patient, "--fix") == {"estimate": "warning"}
+    assert patient.events(events.Mended) == []
+
+
+def test_what_a_live_run_holds_is_not_stale(patient):
+    patient.write(story(1, state="doing"))
+    pid_file = patient.project.folder(patient.state) / "running.pid"
+    pid_file.write_text("1\n")
+    with hold(patient.root):
+        assert faults(patient, "--fix") == {}
+
+    assert faults(patient, "--fix") == {"doing": "warning", "lock": "fixed"}
+    assert not pid_file.exists() and patient.states == {"S-01": "doing"}
+
+
+def test_a_stale_worktree_is_removed_and_its_work_is_kept(patient, clock):
+    books = Books(patient.project, clock, print)
+    with Pool(changes_of(books)).lease("S-01") as bench:
+        (bench.cwd / "half.py").write_text("half")
+
+    assert faults(patient, "--fix") == {"worktrees": "fixed"}
+
+    assert not bench.cwd.exists()
+    assert "half.py" in patient.cli("diff", "S-01").out
+
+
+def test_gits_own_old_lock_is_left_for_the_user(patient):
+    lock = patient.root / ".git" / "index.lock"
+    lock.touch()
+    os.utime(lock, (0, 0))
+
+    assert faults(patient, "--fix") == {"lock": "problem"}
+    assert lock.exists()
+
+
+def overwrite(path):
+    path.write_bytes(b"not a database" * 100)
+
+
+def garble_an_event(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("UPDATE events SET data = '{'")
+
+
+@pytest.mark.parametrize("harm", [overwrite, garble_an_event])
+def test_a_damaged_journal_is_kept_in_backups(patient, harm):
+    patient.cli("note", "S-01", "--progress", 5)
+    # Closes that command's connection, as the end of its process would.
+    gc.collect()
+    harm(patient.project.journal_file)
+    assert faults(patient) == {"journal": "problem"}
+    with hold(patient.root):
+        assert faults(patient, "--fix") == {"journal": "problem"}
+
+    assert faults(patient, "--fix") == {"journal": "fixed"}
+
+    assert len(list(patient.project.backups.glob("*_journal.db"))) == 1
+    assert faults(patient) == {}
+
+
+def test_a_note_that_has_drifted_is_written_again(patient):
+    patient.cli("note", "S-01", "--progress", 5)
+    patient.write(story(1, state="cancelled"))
+
+    assert faults(patient, "--fix") == {"notes": "fixed"}
+    assert "status: abandoned" in patient.project.note("S-01").read_text()
+
+
+def test_many_findings_of_a_kind_are_counted_and_not_listed(patient):
+    patient.write(*(story(number, state="done") for number in range(1, 101)))
+
+    text = patient.cli("doctor").out
+
+    assert len(text.splitlines()) < 20 and "95 more" in text
+    assert text.endswith("100 warnings. `todo-loop doctor --fix` mends 100.\n")
+
+
+def test_a_session_cannot_fix(patient):
+    os.environ["TODO_LOOP_ROLE"] = "story"
+
+    assert patient.cli("doctor", "--fix").code == 2
