@@ -15,7 +15,6 @@ def test_the_copy_is_the_project_as_it_is_now_and_is_removed(checkout):
     with throwaway_copy(checkout.project) as folder:
         assert contents(folder) == checkout.contents()
         assert not (folder / ".local/todo-loop").exists()
-        assert (folder / "node_modules/a/index.js").samefile(checkout.root / "node_modules/a/index.js")
         for question in ("status --short", "diff", "log"):
             assert git(folder, *question.split()) == checkout.git(*question.split())
 
@@ -31,6 +30,7 @@ def test_neither_git_nor_deleting_reaches_the_users_files_or_repository(checkout
     checkout.write({"node_modules/a/index.js": "a", "node_modules/b/index.js": "b", "dev.db": "rows"})
     before = checkout.contents(), checkout.git_state()
     script = """
+        echo more >> node_modules/b/index.js
         echo more >> dev.db; echo more >> README.md; git stash; git -C library commit --allow-empty -m x
         git tag v1; git branch -D main; git push --mirror origin; git gc --prune=now
         rm absolute/a node_modules/a/index.js; rm -rf node_modules/*/ node_modules/

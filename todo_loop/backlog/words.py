@@ -41,7 +41,6 @@ class Field(StrEnum):
 
     SCOPE = "scope"
     DONE_WHEN = "done when"
-    STEPS = "steps"
     VERIFY = "verify"
     DEPENDS = "depends"
     EFFECTS = "effects"
@@ -52,6 +51,7 @@ class Field(StrEnum):
     ESTIMATE = "estimate"
     REPEAT = "repeat"
     ASSIGNEE = "assignee"
+    STEPS = "steps"
     SOURCE = "source"
 
 

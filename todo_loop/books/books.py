@@ -20,7 +20,7 @@ from todo_loop.clock import Clock, stamp
 from todo_loop.errors import UserError
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
-from todo_loop.journal.store import Journal
+from todo_loop.journal.store import DamagedJournal, Journal
 from todo_loop.project import Project
 from todo_loop.workspace.git import Repository
 
@@ -43,6 +43,7 @@ class Books:
         self._lock = threading.RLock()
         self._thread = threading.local()
         self._glanced: Backlog | None = None
+        self._hooks: dict[Path, tuple[bytes, int]] = {}
         self.repairs = 0
         if repository:
             self._baseline = Baseline(repository.vault, repository.make_vault)
@@ -134,13 +135,13 @@ class Books:
         if getattr(self._thread, "exposed", False):
             yield
             return
-        hooks = {path: (path.read_bytes(), path.stat().st_mode) for path in setup.files(self.project)}
         with ExitStack() as writing:
 
             def expose(_: Editor) -> None:
                 first = not self._baseline.has_writers()
                 writing.enter_context(self._baseline.writer())
                 if first:
+                    self._hooks = {p: (p.read_bytes(), p.stat().st_mode) for p in setup.files(self.project)}
                     self._baseline.trust_setup(setup.current(self.project, self.top))
 
             try:
@@ -150,10 +151,10 @@ class Books:
             finally:
                 self._thread.exposed = False
                 with self._lock:
-                    self._restore(hooks)
                     self._baseline.put_back()
                     writing.close()
                     self.read()
+                    self._hooks = self._hooks if self._baseline.has_writers() else {}
 
     def glance(self) -> None:
         """Take in the user's harmless edits as they are saved, so that later damage cannot cost them."""
@@ -167,7 +168,10 @@ class Books:
     def settings(self, flags: Mapping[str, object] | None = None) -> "Settings":
         from todo_loop.settings import SettingsFiles, combine
 
-        holds, found = self.holds(), SettingsFiles.read(self.project)
+        holds, found = {}, SettingsFiles.read(self.project)
+        # A run needs its settings in order to start, and then it replaces a damaged journal.
+        with suppress(DamagedJournal):
+            holds = self.holds()
         user = setup.trusted_settings("user", found.user, holds)
         project = setup.trusted_settings("project", found.project, holds)
         return combine(replace(found, user=user, project=project), flags or {})
@@ -248,6 +252,7 @@ class Books:
         return {key: before.get(key) for key in sorted({*before, *now}) if before.get(key) != now.get(key)}
 
     def _review_setup(self) -> None:
+        self._restore_hooks()
         if changed := self._unreviewed(self._baseline.setup()):
             for key, trusted in changed.items():
                 self._hold(key, trusted)
@@ -271,10 +276,10 @@ class Books:
             kept = f" The damaged version is {self.project.short(saved)}."
         self.notice(f"TODO.md was damaged during a session, and its stories were put back.{kept}")
 
-    def _restore(self, hooks: Mapping[Path, tuple[bytes, int]]) -> None:
+    def _restore_hooks(self) -> None:
         """Bring the user's hooks back if the state folder was wiped."""
-        if hooks and not any(path.exists() for path in hooks):
-            for path, (data, mode) in hooks.items():
+        if self._hooks and not any(path.exists() for path in self._hooks):
+            for path, (data, mode) in self._hooks.items():
                 self.project.folder(path.parent)
                 files.replace(path, data)
                 path.chmod(mode)

@@ -41,12 +41,15 @@ Finding = Unapproved | Unchecked | Overwritten | Reverified
 
 
 def findings(before: Backlog, after: Backlog) -> Iterator[Finding]:
-    for story in after.stories:
-        earlier = before.get(story.id)
-        if earlier is None:
-            yield from _new(story)
-        elif earlier.text != story.text:
-            yield from _edited(earlier, story)
+    pairs = [(before.get(story.id), story) for story in after.stories]
+    edited = [(old, new) for old, new in pairs if old and old.text != new.text]
+    is_older_copy = any(_lost_its_result(old, new) for old, new in edited)
+    for old, new in edited:
+        yield from _edited(old, new)
+        if is_older_copy and (old.state, new.state) == (State.DOING, State.TODO):
+            yield Overwritten(old)
+    for old, new in pairs:
+        yield from () if old else _new(new)
 
 
 def _new(story: Story) -> Iterator[Finding]:
@@ -59,7 +62,7 @@ def _new(story: Story) -> Iterator[Finding]:
 def _edited(before: Story, after: Story) -> Iterator[Finding]:
     if before.value(Field.VERIFY) != after.value(Field.VERIFY):
         yield Reverified(after.id, before.value(Field.VERIFY))
-    if before.state not in _UNDER_WAY and after.state in _UNDER_WAY and _lost_its_result(before, after):
+    if _lost_its_result(before, after):
         yield Overwritten(before)
     elif after.state is State.APPROVED and before.state is not State.APPROVED:
         yield Unapproved(after.id, before.state)
@@ -70,5 +73,7 @@ def _edited(before: Story, after: Story) -> Iterator[Finding]:
 
 
 def _lost_its_result(before: Story, after: Story) -> bool:
+    if before.state in _UNDER_WAY or after.state not in _UNDER_WAY:
+        return False
     results = [(before.value(field), after.value(field)) for field in RESULTS if before.value(field)]
     return bool(results) and all(old not in new for old, new in results)

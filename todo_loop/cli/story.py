@@ -13,6 +13,7 @@ from todo_loop.backlog.words import require_kind, require_priority, require_stat
 from todo_loop.books.books import Books
 from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
 from todo_loop.errors import UserError
+from todo_loop.grading import verdicts
 from todo_loop.journal.events import Noticed
 from todo_loop.journal.record import Record
 from todo_loop.steering.identity import require_user
@@ -106,6 +107,7 @@ def _facts(books: Books, backlog: Backlog, story: Story) -> dict[str, Any]:
         "waiting": why_waiting(backlog, story),
         "verified": bool(record.proof),
         "proof": record.proof,
+        "grade": verdicts.latest(books.journal).get(story.id),
         "changed_nothing": record.changed_nothing,
         "interruptions": record.attempt.interruptions,
         "cost": record.cost,
@@ -122,6 +124,8 @@ def _lines(story: Story, facts: dict[str, Any], now: datetime) -> Iterator[str]:
         yield f"Checked by {' and '.join(_SOURCES[source] for source in facts['proof'])}."
     elif story.state is State.DONE:
         yield "Unverified: no check proved it."
+    if facts["grade"]:
+        yield f"Grade: {facts['grade']}."
     if facts["changed_nothing"]:
         yield "It changed no file."
     if story.state in (State.TODO, State.DOING, State.APPROVED):

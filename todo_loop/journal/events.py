@@ -185,7 +185,7 @@ class Released(Event):
 
 @dataclass(frozen=True)
 class Paused(Event):
-    """No session may start before `resume_at`: for these models, or for all if none is named."""
+    """No session may start before `resume_at`: for these models, or for all of the agent's if none is named."""
 
     cause: Literal["limit", "overage", "outage", "reserve"]
     message: str
@@ -193,6 +193,7 @@ class Paused(Event):
     # False where `resume_at` is only our next probe.
     known: bool
     models: list[str] = field(default_factory=list)
+    agent: str = "claude"
 
 
 @dataclass(frozen=True)
@@ -329,6 +330,22 @@ class Mended(Event):
     """`doctor --fix` is about to put this right."""
 
     problem: str
+
+
+@dataclass(frozen=True)
+class Exchanged(Event):
+    """The user imported this file, or exported the backlog to it."""
+
+    action: Literal["import", "export"]
+    path: str
+
+
+@dataclass(frozen=True)
+class SourceTicked(Event):
+    """What a finished story's marks said in this file, so that `undo` can put the same words back."""
+
+    path: str
+    before: list[str]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the journal says about one story, folded into a value."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from todo_loop.journal import events
@@ -56,8 +57,11 @@ class Record:
 
     @classmethod
     def of(cls, journal: Journal, story: str) -> "Record":
+        return cls.folded(journal.find(story=story))
+
+    @classmethod
+    def folded(cls, entries: Iterable[Entry[events.Event]]) -> "Record":
         record = cls()
-        entries: list[Entry[events.Event]] = journal.find(story=story)
         for entry in entries:
             # An ID can be used again for another story.
             record = cls() if isinstance(entry.event, events.Added) else record

@@ -9,6 +9,7 @@ from todo_loop.agents.session import agent_of
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready, why_waiting
 from todo_loop.backlog.story import Language, State, verify_commands
+from todo_loop.backlog.waiting import waiting_for_user
 from todo_loop.backlog.words import spelled
 from todo_loop.books import setup
 from todo_loop.books.books import Books
@@ -21,7 +22,6 @@ from todo_loop.runs.pauses import standing, weekly_quota
 from todo_loop.runs.run import Run
 from todo_loop.runs.window import Window
 from todo_loop.settings import Settings
-from todo_loop.steering.waiting import waiting_for_user
 
 _MOST_LISTED = 20
 

@@ -127,14 +127,10 @@ def _finish(run: Run, messenger: Messenger, stop: Stop) -> None:
 
 def _reports(run: Run) -> dict[Literal["run", "create"], Path | None]:
     from todo_loop.reports.build import build
+    from todo_loop.reports.finding import kinds
 
-    refilled = run.journal.find(events.Refilled, run=run.stamp)
-    worked = any(
-        entry.event.role == "story" for entry in run.journal.find(events.SessionStarted, run=run.stamp)
-    )
-    kinds: list[Literal["run", "create"]] = ["create"] if refilled else []
     pdfs = {}
-    for kind in [*kinds, "run"] if worked or not refilled else kinds:
+    for kind in kinds(run.journal, run.stamp):
         built = build(run.project, run.clock, run.stamp, kind)
         run.books.say(f"Report: {run.project.short(built.pdf or built.html)}")
         if built.problem:

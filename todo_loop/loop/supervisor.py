@@ -14,6 +14,7 @@ from todo_loop.journal import events
 from todo_loop.journal.record import awaiting
 from todo_loop.loop.chains import chain_lengths
 from todo_loop.loop.closing import Turn
+from todo_loop.loop.grades import Grades
 from todo_loop.loop.job import Worker
 from todo_loop.loop.messenger import Messenger
 from todo_loop.loop.next_step import NothingReady, Start, Stop, Tally, Wait, give_up_on, next_step
@@ -47,6 +48,7 @@ class Supervisor:
         self._threads = ThreadPoolExecutor(run.settings.jobs)
         self._jobs: dict[Future[Turn | None], _Job] = {}
         self._tally = Tally()
+        self._grades = Grades(run)
         self._chains: tuple[object, dict[str, float]] = None, {}
         self._may_refill = not run.settings.no_refill
         self._refill_failed = False
@@ -60,6 +62,7 @@ class Supervisor:
             raise
         finally:
             self._threads.shutdown()
+        self._grades.give_up()
         failed = self._tally.any_blocked or self._refill_failed
         return Stop(stop.reason, stop.code or (Exit.FAILED if failed else Exit.FINE))
 
@@ -83,9 +86,15 @@ class Supervisor:
             self._unreadable_since = None
             if self._start_leftover(backlog):
                 continue
+            grade = self._grades.next()
+            if isinstance(grade, str):
+                self._start(_Job(grade, holds_dependents=False), partial(self._grades.grade, grade))
+                continue
             if stop := self._closed():
                 return stop
             step = self._next(backlog)
+            if grade and isinstance(step, NothingReady):
+                return Wait(grade)
             if not isinstance(step, Start):
                 return step
             probing = self._run.allowance.probing(step.model)
@@ -117,7 +126,7 @@ class Supervisor:
     def _next(self, backlog: Backlog) -> Start | Wait | NothingReady:
         if self._sites.isolated and self._chains[0] is not backlog.graph:
             self._chains = backlog.graph, chain_lengths(backlog)
-        busy = {job.story for job in self._jobs.values() if job.holds_dependents}
+        busy = {job.story for job in self._jobs.values() if job.holds_dependents} | self._grades.holding()
         chains = self._chains[1] if self._sites.isolated else None
         return next_step(backlog, busy, self._run.allowance.model_for, chains)
 
@@ -130,6 +139,7 @@ class Supervisor:
             del self._jobs[future]
             if turn := future.result():
                 self._tally.add(turn)
+                self._grades.note(turn)
                 self._may_refill |= turn.settled.state != State.DOING and not self._run.settings.no_refill
         if not done:
             with suppress(OSError):

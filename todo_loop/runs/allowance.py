@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal
 
 from todo_loop.agents.endings import Outage, Unrecognised, Unusable, UsageLimit
-from todo_loop.agents.session import Outcome
+from todo_loop.agents.session import Outcome, agent_of
 from todo_loop.clock import Clock
 from todo_loop.journal.events import Paused, QuotaSeen, SessionEnded
 from todo_loop.journal.store import Journal
@@ -99,7 +100,7 @@ class Allowance:
         with self._lock:
             self._recovered(model)
 
-    def note(self, model: str, outcome: Outcome) -> None:
+    def note(self, model: str, outcome: Outcome, *, is_grader: bool = False) -> None:
         """Learn from a session's ending, whatever kind of session it was."""
         with self._lock:
             self.spent += outcome.activity.cost or 0
@@ -108,7 +109,9 @@ class Allowance:
                 self._journal.append(QuotaSeen(name, quota.used, resets_at))
             if outcome.activity.tool_calls:
                 self._recovered(model)
-            self._note_ending(model, outcome)
+            # The stories can go on without a grader.
+            if not (is_grader and isinstance(outcome.ending, Unusable | Unrecognised)):
+                self._note_ending(model, outcome)
             self._keep_reserve()
 
     def _note_ending(self, model: str, outcome: Outcome) -> None:
@@ -116,10 +119,10 @@ class Allowance:
             case UsageLimit():
                 self._limited(model, ending)
             case Outage():
-                self._retry_later(ending.message)
+                self._retry_later(model, ending.message)
             case Unrecognised() if self._unrecognised < UNRECOGNISED_RETRIES or self._window.until:
                 self._unrecognised += 1
-                self._retry_later(ending.message)
+                self._retry_later(model, ending.message)
             case Unrecognised():
                 self.unusable = Unusable(
                     f"The agent failed three times before it said anything: {one_line(ending.message)}",
@@ -140,24 +143,25 @@ class Allowance:
             self._probes = 0
 
     def _limited(self, model: str, limit: UsageLimit) -> None:
-        now = self._clock.now()
+        now, agent = self._clock.now(), agent_of(model)
         models = sorted({limit.model, model.lower()}) if limit.model else []
         cause: Literal["overage", "limit"] = "overage" if limit.overage else "limit"
         margin = EPOCH_MARGIN if limit.exact else SPOKEN_MARGIN
         resume_at = limit.resets_at.timestamp() + margin if limit.resets_at else -math.inf
         if resume_at > now.timestamp():
-            self._pause(Paused(cause, limit.message, resume_at, True, models), now)
+            self._pause(Paused(cause, limit.message, resume_at, True, models, agent), now)
         elif limit.overage:
             # A probe would be paid for, so wait as long as the shortest window can last.
-            self._pause(Paused(cause, limit.message, now.timestamp() + 5 * 3600, True, models), now)
+            self._pause(Paused(cause, limit.message, now.timestamp() + 5 * 3600, True, models, agent), now)
         elif not self.pause_on(model):
             probe_at = now.timestamp() + PROBES.delay(self._probes)
             self._probes += 1
-            self._pause(Paused(cause, limit.message, probe_at, False, models), now)
+            self._pause(Paused(cause, limit.message, probe_at, False, models, agent), now)
 
-    def _retry_later(self, message: str) -> None:
+    def _retry_later(self, model: str, message: str) -> None:
         now = self._clock.now()
-        self._pause(Paused("outage", message, now.timestamp() + RETRIES.delay(self._retries), False), now)
+        retry_at = now.timestamp() + RETRIES.delay(self._retries)
+        self._pause(Paused("outage", message, retry_at, False, agent=agent_of(model)), now)
         self._retries += 1
 
     def _keep_reserve(self) -> None:
@@ -169,6 +173,7 @@ class Allowance:
 
     def _pause(self, event: Paused, now: datetime) -> None:
         self._journal.append(event)
-        same = [p for p in self._pauses if (p.event.cause, p.event.models) == (event.cause, event.models)]
+        trouble = attrgetter("cause", "agent", "models")
+        same = [pause for pause in self._pauses if trouble(pause.event) == trouble(event)]
         since = min((pause.since for pause in same), default=now)
         self._pauses = [p for p in self._pauses if p not in same or p.resume_at > now] + [Pause(event, since)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from todo_loop.agents.session import agent_of
 from todo_loop.journal.events import Paused, PausesForgotten, QuotaSeen
 from todo_loop.journal.store import Journal
 
@@ -20,7 +21,9 @@ class Pause:
         return datetime.fromtimestamp(self.event.resume_at, UTC)
 
     def covers(self, model: str) -> bool:
-        return not self.event.models or any(name in model.lower() for name in self.event.models)
+        event = self.event
+        named = not event.models or any(name in model.lower() for name in event.models)
+        return named and agent_of(model) == event.agent
 
 
 def standing(journal: Journal, now: datetime) -> list[Pause]:

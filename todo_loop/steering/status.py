@@ -9,6 +9,7 @@ from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import State
+from todo_loop.backlog.waiting import waiting_for_user
 from todo_loop.books import setup
 from todo_loop.clock import Clock
 from todo_loop.errors import UserError
@@ -21,7 +22,6 @@ from todo_loop.processes.lock import is_held
 from todo_loop.project import Project
 from todo_loop.runs import live
 from todo_loop.runs.pauses import standing, weekly_quota
-from todo_loop.steering.waiting import waiting_for_user
 
 
 def status(project: Project, clock: Clock) -> dict[str, Any]:

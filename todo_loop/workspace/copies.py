@@ -16,15 +16,15 @@ from todo_loop.workspace.outposts import StandIn, make_private, outposts, remove
 from todo_loop.workspace.snapshots import Snapshots
 
 _DEPENDENCIES = frozenset({"node_modules", ".venv", "venv"})
-# Ignored files, such as a database or a build, are copied up to this many bytes. The rest are linked.
-_IGNORED_BYTES = 200_000_000
+# Ignored files, such as a database or a build, are copied up to this many bytes. The rest are left out.
+_IGNORED_BYTES = 2_000_000_000
 
 
 @contextmanager
 def throwaway_copy(project: Project) -> Iterator[Path]:
     """Yield the project's folder within a copy of its whole repository.
 
-    Dependencies are linked file by file, so deleting or replacing them is harmless; writing into one is not.
+    Dependencies are copied too, because a write through a link would reach the user's file.
     """
     repository = Repository.find(project.root)
     if repository and Snapshots(project, repository).is_disowned:
@@ -82,7 +82,7 @@ class _Copier:
     allowance: int = _IGNORED_BYTES
     redirected: list[Path] = field(default_factory=list)
 
-    def fill(self, folder: Path, copy: Path, *, ignored: bool = False, linking: bool = False) -> None:
+    def fill(self, folder: Path, copy: Path, *, ignored: bool = False, needed: bool = False) -> None:
         copy.mkdir(parents=True)
         for entry in list(os.scandir(folder)):
             path, target = folder / entry.name, copy / entry.name
@@ -95,10 +95,9 @@ class _Copier:
                     self._copy_symlink(path, target, is_ignored)
                 elif entry.is_dir():
                     is_dependency = entry.name in _DEPENDENCIES and (is_ignored or self.ignored is None)
-                    self.fill(path, target, ignored=is_ignored, linking=linking or is_dependency)
-                elif entry.is_file():
-                    too_big = is_ignored and not linking and not self._afford(entry.stat().st_size)
-                    (_link if linking or too_big else shutil.copy2)(path, target)
+                    self.fill(path, target, ignored=is_ignored, needed=needed or is_dependency)
+                elif entry.is_file() and (needed or not is_ignored or self._afford(entry.stat().st_size)):
+                    shutil.copy2(path, target)
 
     def _afford(self, size: int) -> bool:
         if affordable := size <= self.allowance:
@@ -117,11 +116,3 @@ class _Copier:
                 self.redirected.append(link.relative_to(self.source))
         else:
             target.symlink_to(place)
-
-
-def _link(source: Path, target: Path) -> None:
-    try:
-        target.hardlink_to(source)
-    except OSError:
-        # It is on another disk.
-        target.symlink_to(source)

@@ -1,0 +1,1 @@
+"""The check-in: short conversations that learn what the user cares about."""

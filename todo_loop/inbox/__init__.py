@@ -1,0 +1,1 @@
+"""Replies from the user, by ntfy or a hook."""

@@ -1,0 +1,1 @@
+"""Pace, time and cost, from the journal."""
