@@ -1,6 +1,7 @@
 import os
 
 from tests.doctor.conftest import faults
+from tests.support.codex_fixture import real_codex  # noqa: F401
 from tests.support.night import Night, story
 
 
@@ -33,7 +34,7 @@ def test_a_missing_agent_and_a_missing_backlog_are_both_named(night):
     assert "npm install -g @anthropic-ai/claude-code" in said.out and "todo-loop init" in said.out
 
 
-def test_an_old_program_is_never_given_words_that_it_would_take_for_a_prompt(patient, program):
+def test_an_old_program_gets_the_upgrade_command_and_no_more_questions(patient, program):
     asked = program(usage="Usage: claude [prompt]")
 
     assert "claude update" in patient.cli("doctor").out
@@ -84,3 +85,24 @@ def test_a_bad_setting_does_not_hide_the_data_checks(patient):
     patient.write(story(1, state="doing"))
 
     assert faults(patient) == {"settings": "problem", "doing": "warning"}
+
+
+def test_a_machine_without_fonts_is_warned_that_it_makes_no_pdf(patient, tmp_path):
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    os.environ["FONTCONFIG_FILE"] = str(tmp_path / "fonts.conf")
+    del os.environ["TODO_LOOP_NO_REPORT"]
+
+    said = patient.cli("doctor")
+
+    assert said.code == 0 and "warning  No PDF" in said.out
+
+
+def test_the_real_codex_is_asked_for_its_version_and_sign_in(patient, real_codex):  # noqa: F811
+    requests = []
+    real_codex(requests.append)
+    patient.write(story(1, model="codex"))
+
+    text = patient.cli("doctor").out
+
+    assert "ok       codex 0." in text and "warning  codex is not signed in." in text
+    assert requests == []

@@ -49,7 +49,7 @@ def test_recording_keeps_what_the_last_session_did(uploads):
 
     uploads.cli("note", "S-01", "--done", 1)
 
-    assert "## Recent commands\n```\npytest\n```\n\n## Files changed\n```\na.py\n```" in written(uploads)
+    assert "## Files changed\n```\na.py\n```\n\n## Recent commands\n```\npytest\n```" in written(uploads)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from todo_loop.errors import UserError
 from todo_loop.guards.sandbox import find_srt
 from todo_loop.notify import services
 from todo_loop.project import Project
+from todo_loop.reports import pdf
 from todo_loop.settings import Settings, user_file
 
 _AGENTS = {"claude": programs.claude, "codex": programs.codex}
@@ -33,6 +34,8 @@ def with_settings(settings: Settings, backlog: Backlog) -> Iterator[Finding]:
             yield Finding("sandbox", "ok", f"The sandbox for checks is installed: {find_srt(settings.srt)}")
         except UserError as error:
             yield Finding.of("sandbox", error)
+    if not settings.no_report:
+        yield _pdf(backlog.language)
     yield from _notifications(settings)
 
 
@@ -59,6 +62,12 @@ def hooks(project: Project) -> Iterator[Finding]:
                 f"{name} has no run bit, so it is skipped.",
                 f"chmod +x {shlex.quote(name)}",
             )
+
+
+def _pdf(language: str) -> Finding:
+    if problem := pdf.problem(language):
+        return Finding("pdf", "warning", problem, "Until then, reports are HTML only.")
+    return Finding("pdf", "ok", "Reports can be made as PDF.")
 
 
 def _notifications(settings: Settings) -> Iterator[Finding]:

@@ -75,7 +75,7 @@ def activity(commands: Sequence[str], changed: Sequence[str]) -> str:
         return _fenced([within(line, 200) for line in text.splitlines()])
 
     return _sections(
-        {"Recent commands": shown(commands[-_MOST_COMMANDS:]), "Files changed": shown(changed[:_MOST_FILES])}
+        {"Files changed": shown(changed[:_MOST_FILES]), "Recent commands": shown(commands[-_MOST_COMMANDS:])}
     )
 
 

@@ -20,7 +20,7 @@ from todo_loop.project import Project
 # The most that each part adds to a prompt.
 _STEPS_BYTES = 600
 _CONTEXT_BYTES = 1500
-_ACTIVITY_BYTES = 1200
+_ACTIVITY_CHARACTERS = 1200
 _OWN_CHARACTERS = 2000
 
 
@@ -61,7 +61,7 @@ def for_prompt(project: Project, story: str) -> str:
         layout.within(steps, _STEPS_BYTES),
         layout.within("\n".join(f"- {text}" for text in reversed(task.context)), _CONTEXT_BYTES),
         clipped(page.their_text.strip(), _OWN_CHARACTERS),
-        layout.within(page.activity.strip(), _ACTIVITY_BYTES),
+        clipped(page.activity.strip(), _ACTIVITY_CHARACTERS),
     ]
     return printable(masked("\n".join(filter(None, parts))))
 
