@@ -1,11 +1,10 @@
 """Each workflow of Basic Memory's task notes, through our commands."""
 
-import json
-import subprocess
 import sys
 
 from tests.notes.conftest import front_matter, written
 from tests.support.agent import answer, finish, no_result
+from tests.support.mock_api import Error, call, say
 from tests.support.night import story
 from todo_loop.backlog.parser import parse
 from todo_loop.notes import drift
@@ -50,20 +49,19 @@ def test_completing_a_task_closes_its_note(uploads, agent, clock):
     assert "The delay is fixed at 2 s." in written(uploads)
 
 
-def test_what_a_session_flushed_comes_back_after_a_compaction(uploads, agent, tmp_path):
-    copy = tmp_path / "mid-session.md"
-    keep = (
-        f"{NOTE} S-01 --done 1 --context 'The retry goes in send()'; cp {uploads.project.note('S-01')} {copy}"
+def test_what_a_session_flushed_comes_back_after_a_compaction(uploads, real_claude):
+    api = real_claude(
+        call("Bash", command=f"{NOTE} S-01 --done 1 --context 'The retry goes in send()'"),
+        call("Bash", command="ls"),
+        Error(400, "invalid_request_error", "prompt is too long: 1200000 tokens > 1000000 maximum"),
+        say("<summary>So far.</summary>"),
+        call("StructuredOutput", state="done"),
     )
-    agent.will(finish(shell=keep))
+
     uploads.run()
-    argv = agent.sessions[0].argv
-    [hook] = json.loads(argv[argv.index("--settings") + 1])["hooks"]["SessionStart"][0]["hooks"]
-    copy.replace(uploads.project.note("S-01"))
 
-    recalled = subprocess.run(hook["command"], shell=True, capture_output=True, text=True, check=True).stdout
-
-    for part in ("- [next] Add the retry", "## S-01 — Retry uploads", "The retry goes in send()"):
+    recalled = str(api.log[-1]).partition("The conversation was compacted.")[2]
+    for part in ("- [next] Add the retry", "Retry uploads | build", "- [context] The retry goes in send()"):
         assert part in recalled
 
 

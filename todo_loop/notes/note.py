@@ -10,7 +10,7 @@ from todo_loop import files
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Story
 from todo_loop.clock import SystemClock
-from todo_loop.journal.store import Journal
+from todo_loop.journal.store import DamagedJournal, Journal
 from todo_loop.masking import clipped, masked, printable
 from todo_loop.notes import layout
 from todo_loop.notes.page import Page
@@ -26,8 +26,8 @@ _OWN_CHARACTERS = 2000
 
 def update(project: Project, story: Story, *, commands: Sequence[str], changed: Sequence[str]) -> None:
     """Bring the note up to date with what a session has done."""
-    # The note can be made again, so a full disk here is no reason to cut a session off.
-    with suppress(OSError), closing(Journal(project, SystemClock())) as journal:
+    # The note can be made again, so a failure here is no reason to cut a session off.
+    with suppress(OSError, DamagedJournal), closing(Journal(project, SystemClock())) as journal:
         write(journal, story, layout.activity(commands, changed))
 
 
