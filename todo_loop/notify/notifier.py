@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.waiting import waiting_for_user
 from todo_loop.backlog.words import State
 from todo_loop.clock import Clock
 from todo_loop.errors import Exit
@@ -22,7 +23,6 @@ from todo_loop.notify.message import Message
 from todo_loop.notify.wording import Wording
 from todo_loop.project import Project
 from todo_loop.settings import Settings
-from todo_loop.steering.waiting import waiting_for_user
 from todo_loop.workspace.hooks import Hooks
 
 # Further requests of the same moment share one message.
@@ -68,7 +68,7 @@ class Notifier:
             paths = [
                 wording.say(f"{kind} pdf", path=pdf) for kind in ("run", "create") if (pdf := pdfs.get(kind))
             ]
-            self._to_hooks(due, replace(run, lines=[*run.lines, *paths]))
+            self._to_hooks(due, "\n".join([run.text, *paths]))
             endings = self._journal.find(RunEnded, run=stamp)
             # `unusable` has said all that there is to say of a run in which nothing happened.
             if wording.story_ran or all(each.event.exit_code != Exit.AGENT_UNUSABLE for each in endings):
@@ -82,7 +82,7 @@ class Notifier:
             wording = self._wording(backlog, stamp)
             self._to_urls(self._urls, wording.limit(pause))
             so_far = wording.run_so_far(pause)
-            self._to_hooks([so_far], so_far)
+            self._to_hooks([so_far], so_far.text)
 
     def unusable(self, backlog: Backlog, cause: str, fix: str) -> None:
         if self._is_off():
@@ -95,7 +95,7 @@ class Notifier:
             since = self._clock.now().timestamp() - _REMINDER_SEC
             told = _told(self._journal.find(Delivered, after=max(worked, default=0), since=since))
             self._to_urls([url for url in self._urls if (url.channel, key) not in told], message, [key])
-            self._to_hooks([message], message)
+            self._to_hooks([message], message.text)
 
     def urgent(self, backlog: Backlog, story_id: str, text: str) -> None:
         if self._is_off():
@@ -103,7 +103,7 @@ class Notifier:
         with self._harmless("urgent"):
             message = self._wording(backlog).urgent(story_id, text)
             self._to_urls(self._urls, message)
-            self._to_hooks([message], message)
+            self._to_hooks([message], message.text)
 
     def needs_user(self, backlog: Backlog) -> None:
         if self._is_off():
@@ -142,20 +142,17 @@ class Notifier:
             )
         return not problem
 
-    def _to_hooks(self, for_send: Sequence[Message], for_notify: Message) -> None:
-        called = [
-            self._call(
-                self._send_sh, each, "create" if each.occasion == "create" else "run", str(each.pdf or "")
-            )
-            for each in for_send
-        ]
-        if not any(called):
-            self._call(self._notify_sh, for_notify)
+    def _to_hooks(self, for_send: Sequence[Message], for_notify: str) -> None:
+        called = False
+        for message in for_send:
+            arguments = "create" if message.occasion == "create" else "run", str(message.pdf or "")
+            called |= self._call(self._send_sh, message.occasion, message.text, *arguments)
+        if not called:
+            self._call(self._notify_sh, for_send[-1].occasion, for_notify)
 
-    def _call(self, hook: Path, message: Message, *arguments: str) -> bool:
-        log = self._project.runs / f"{hook.stem}.log"
-        if ran := self._hooks.run(hook, *arguments, stdin=message.text, log=log):
-            self._journal.append(Delivered(hook.name, message.occasion, ran.problem))
+    def _call(self, hook: Path, occasion: str, text: str, *arguments: str) -> bool:
+        if ran := self._hooks.run(hook, *arguments, stdin=text, log=self._project.runs / f"{hook.stem}.log"):
+            self._journal.append(Delivered(hook.name, occasion, ran.problem))
         return ran is not None
 
     def _wording(self, backlog: Backlog, stamp: str | None = None) -> Wording:

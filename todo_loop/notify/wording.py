@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready
+from todo_loop.backlog.waiting import Waiting, waiting_for_user
 from todo_loop.backlog.words import Language, State, nothing, spelled
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry
 from todo_loop.masking import one_line
 from todo_loop.notify.message import Message
 from todo_loop.notify.phrases import phrase
-from todo_loop.steering.waiting import Waiting, waiting_for_user
 from todo_loop.times import when
 
 E = TypeVar("E", bound=events.Event)

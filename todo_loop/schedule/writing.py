@@ -44,16 +44,16 @@ class Written:
 
 
 def write(project: Project, order: Order, now: datetime) -> Written:
-    if order.timing.minutes and (order.until or order.refill_only):
-        raise UserError(
-            "--every makes a heartbeat, which has no window and never refills.",
-            fix="Drop --until and --refill-only, or give times of day instead of --every.",
-        )
     TodoFile(project).read()
     extras = environment.read_extras(order.variables)
     extras |= {variable("refill_only"): "1"} if order.refill_only else {}
     variables = environment.for_job(project, combine(SettingsFiles.read(project), {}), extras)
     settings = environment.settings_under(variables, project, {"until": order.until})
+    if order.timing.minutes and (order.until or settings.refill_only):
+        raise UserError(
+            "--every makes a heartbeat, which has no window and never refills.",
+            fix="Drop --until and --refill-only, or give times of day instead of --every.",
+        )
     Window.of(settings, now, count=None, everything=False)
     argv = [
         sys.executable,

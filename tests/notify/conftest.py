@@ -1,0 +1,1 @@
+from tests.support.ntfy import ntfy  # noqa: F401
