@@ -6,6 +6,7 @@ from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import State
+from todo_loop.backlog.waiting import waiting_for_user
 from todo_loop.books import setup
 from todo_loop.errors import UserError
 from todo_loop.journal import events
@@ -17,12 +18,12 @@ from todo_loop.reports.measuring import Entries, changed_files, every, latest, m
 from todo_loop.reports.report import Approval, Card, Decision, Ending, Remark, Report
 from todo_loop.reports.timeline import timeline
 from todo_loop.runs import live
-from todo_loop.steering.waiting import waiting_for_user
 from todo_loop.workspace.changes import Changes
 from todo_loop.workspace.git import Repository
 from todo_loop.workspace.snapshots import Snapshots
 
 _URGENCY = (State.AWAITING_APPROVAL, State.NEEDS_USER, State.BLOCKED)
+_OPENING_LINES, _OPENING_CHARS = 3, 270
 _WORK = (events.Settled, events.ClaimChecked, events.Closed)
 
 
@@ -104,13 +105,19 @@ def _decisions(journal: Journal, backlog: Backlog, made: list[Card]) -> list[Dec
     """Within each kind, this run's come first."""
     ours = {story for card in made for story in card.stories}
     waiting = sorted(waiting_for_user(backlog), key=lambda w: (_URGENCY.index(w.state), w.story not in ours))
-    decisions = [
-        Decision(w.story, one_line(w.title), w.state, one_line(w.about, 240), w.command) for w in waiting
-    ]
+    decisions = [Decision(w.story, one_line(w.title), w.state, _opening(w.about), w.command) for w in waiting]
     if held := setup.held(journal):
         about = one_line(", ".join(map(setup.describe, held)), 240)
         decisions.insert(0, Decision("", "", "held", about, "todo-loop approve --settings"))
     return decisions
+
+
+def _opening(text: str) -> str:
+    """Its first lines, kept apart: they may be commands."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    kept = lines[:_OPENING_LINES]
+    opening = "\n".join(one_line(line, _OPENING_CHARS // len(kept)) for line in kept)
+    return opening if kept == lines else f"{opening.removesuffix('…')} …"
 
 
 def _approvals(backlog: Backlog) -> list[Approval]:

@@ -56,11 +56,7 @@ def measure(
     history: Entries, run: Entry[events.Event], files: list[FileChange] | None
 ) -> tuple[str, State | None, Measured]:
     """Return the story's title, state and figures. `history` is the story's, and `run` the run's last entry."""
-    record = Record()
-    for entry in history:
-        if entry.id <= run.id:
-            record = Record() if isinstance(entry.event, events.Added) else record
-            record._take(entry)
+    record = Record.folded(entry for entry in history if entry.id <= run.id)
     own = [entry for entry in history if entry.run == run.run]
     # A grade or an undo on the morning after is still about this work, until more is done.
     lasting = [*own, *takewhile(_is_no_new_work, (entry for entry in history if entry.id > run.id))]

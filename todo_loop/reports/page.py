@@ -46,9 +46,8 @@ def headline(report: Report) -> str:
         return t("added", n=added) if added else t("none added")
     counts, worked = _counts(report), sum(bool(card.state) for card in report.cards)
     done, checked = counts["done"], counts["checked"]
-    rest = t("need you", n=len(report.decisions)) if report.decisions else ""
     if not done:
-        return t("none done", rest=rest) if report.cards or rest else t("none worked")
+        return t("none done" if report.cards else "none worked")
     if done == 1:
         proof = t("it is checked" if checked else "it is unverified")
     else:
@@ -56,7 +55,7 @@ def headline(report: Report) -> str:
             "all checked" if checked == done else "some checked" if checked else "none checked", n=checked
         )
     share = "some done" if done < worked else "all done" if done > 1 else "one done"
-    return t(share, done=done, n=worked, proof=proof, rest=rest)
+    return t(share, done=done, n=worked, proof=proof)
 
 
 def _counts(report: Report) -> dict[str, int]:

@@ -22,6 +22,11 @@ class Risk(StrEnum):
     CHANGED_NOTHING = "changed nothing"
     OWN_CHECK = "own check"
 
+    @property
+    def grave(self) -> bool:
+        """Something is known to be wrong or gone, rather than merely unproved."""
+        return self in (Risk.FAILED_GRADE, Risk.TESTS_DELETED)
+
 
 @dataclass(frozen=True)
 class Usage:

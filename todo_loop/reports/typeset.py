@@ -25,8 +25,8 @@ class _MissingGlyphs(logging.Handler):
 
 def _typeset(html: str) -> bytes | int:
     try:
-        from weasyprint import HTML
-        from weasyprint.urls import URLFetcher
+        from weasyprint import HTML  # type: ignore[import-untyped]
+        from weasyprint.urls import URLFetcher  # type: ignore[import-untyped]
     except OSError:
         return NO_LIBRARY
 

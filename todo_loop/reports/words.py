@@ -1,4 +1,4 @@
-"""The report's own words, in English and Japanese. `{n:story|stories}` is a count with its noun."""
+"""The report's own words, in English and Japanese. `{n:story|stories}` is the form that suits the count."""
 
 from todo_loop.backlog.story import Language
 from todo_loop.reports.store import ITEMS
@@ -6,22 +6,25 @@ from todo_loop.reports.store import ITEMS
 _WORDS = {
     "run": ("Run report", "ランの報告"),
     "create": ("Refill report", "積み足しの報告"),
-    "built": ("Built {at} from run {stamp}.", "ラン {stamp} の記録から {at} に作成。"),
-    "none worked": ("No story was worked on.", "取り組んだストーリーはありません。"),
-    "none done": ("No story is done{rest}.", "完了したストーリーはありません{rest}。"),
-    "some done": (
-        "{done} of {n:story is|stories are} done, {proof}{rest}.",
-        "{n} 件中 {done} 件が完了、{proof}{rest}。",
+    "built": (
+        "Built by todo-loop on {at} from run {stamp}",
+        "todo-loop がラン {stamp} の記録から {at} に作成",
     ),
-    "all done": ("All {n} stories are done, {proof}{rest}.", "{n} 件すべてが完了、{proof}{rest}。"),
-    "one done": ("The story is done, {proof}{rest}.", "1 件が完了、{proof}{rest}。"),
+    "none worked": ("No story was worked on.", "取り組んだストーリーはありません。"),
+    "none done": ("No story is done.", "完了したストーリーはありません。"),
+    "some done": (
+        "{done} of {n} stories {done:is|are} done, {proof}.",
+        "{n} 件中 {done} 件が完了、{proof}。",
+    ),
+    "all done": ("All {n} stories are done, {proof}.", "{n} 件すべてが完了、{proof}。"),
+    "one done": ("The story is done, {proof}.", "1 件が完了、{proof}。"),
     "it is checked": ("and checked", "検証済みです"),
     "it is unverified": ("but unverified", "ただし未検証です"),
     "all checked": ("all checked", "すべて検証済みです"),
     "some checked": ("{n} of them checked", "うち {n} 件が検証済みです"),
     "none checked": ("none of them checked", "いずれも未検証です"),
-    "need you": ("; {n:decision needs|decisions need} you", "。判断待ちが {n} 件あります"),
-    "added": ("The refill added {n:story|stories}.", "ストーリーを {n} 件積み足しました。"),
+    "need you": ("{n} {n:decision needs|decisions need} you.", "判断待ちが {n} 件あります。"),
+    "added": ("The refill added {n} {n:story|stories}.", "ストーリーを {n} 件積み足しました。"),
     "none added": ("The refill added no story.", "積み足したストーリーはありません。"),
     "stop ended": ("The run stopped: {reason}.", "停止理由: {reason}"),
     "stop running": ("The run is still going. This is how it stands.", "実行中です。途中経過を示します。"),
@@ -30,12 +33,20 @@ _WORDS = {
         "ランは途中で強制終了されました。`todo-loop run` で続きから再開します。",
     ),
     "stop unknown": ("Why the run stopped is not recorded.", "停止理由は記録されていません。"),
+    # The supervisor's commonest reasons for stopping. Any other is shown in its own words.
+    "nothing is ready": ("nothing is ready", "着手できるストーリーがありません"),
+    "the end time came": ("the end time came", "打ち切り時刻になりました"),
+    "asked to stop": ("asked to stop", "停止の指示がありました"),
+    "the time was up": ("the time was up", "終了時刻になりました"),
+    "1 story was asked for": ("1 story was asked for", "指定された 1 件を実行しました"),
+    "only a refill was asked for": ("only a refill was asked for", "積み足しのみの指定でした"),
+    "the agent cannot be used": ("the agent cannot be used", "エージェントを利用できません"),
     "done": ("Done", "完了"),
     "checked": ("Checked", "検証済み"),
     "done checked": ("Done, checked", "完了・検証済み"),
     "done unverified": ("Done, unverified", "完了・未検証"),
     "todo": ("To do", "未着手"),
-    "doing": ("Unfinished", "作業途中"),
+    "doing": ("In progress", "作業途中"),
     "blocked": ("Blocked", "行き詰まり"),
     "needs-user": ("Question", "回答待ち"),
     "awaiting-approval": ("Awaits approval", "承認待ち"),
@@ -46,10 +57,10 @@ _WORDS = {
     "since": ("Since this run: {state}", "現在の状態: {state}"),
     "urgent": ("Urgent", "至急"),
     "decisions": ("Waiting for you", "判断待ち"),
-    "no decisions": ("Nothing waits for a decision.", "判断待ちはありません。"),
     "more decisions": ("Also waiting for you", "その他の判断待ち"),
     "more below": ("{n} more after the summary", "ほか {n} 件は概要の後に"),
     "more listed": ("`todo-loop list` has {n} more.", "ほか {n} 件は `todo-loop list` で確認できます。"),
+    "look first": ("Look at these first", "先に確認するもの"),
     "timeline": ("How the time went", "時間の使い方"),
     "time work": ("Work", "作業"),
     "time check": ("Checks", "検証"),
@@ -58,15 +69,15 @@ _WORDS = {
     "time idle": ("Idle", "空き"),
     "cost": ("Cost", "費用"),
     "cost api": ("billed to the API key", "API キーへの課金"),
-    "cost subscription": ("at API prices; run on a subscription", "API 料金での換算（定額プランで実行）"),
+    "cost subscription": ("at API prices; run on a subscription", "API 料金換算（定額プラン）"),
     "at least": ("at least {cost}", "{cost} 以上"),
     "about": ("about {cost}", "約 {cost}"),
     "unknown": ("Unknown", "不明"),
     "cost unknown": ("cost unknown", "費用不明"),
-    "not given": ("no session gave a figure", "セッションからの報告なし"),
+    "not given": ("no session gave a figure", "セッションからの通知なし"),
     "tokens": ("Tokens", "トークン"),
     "in and out": ("{input} in, {output} out", "入力 {input}・出力 {output}"),
-    "sessions": ("{n:session|sessions}", "{n} セッション"),
+    "sessions": ("{n} {n:session|sessions}", "{n} セッション"),
     "quota": ("Quota used", "利用枠の消費"),
     "five_hour": ("5 hours", "5 時間"),
     "seven_day": ("Week", "週"),
@@ -99,7 +110,7 @@ _WORDS = {
     "by agent": ("the agent's choice", "エージェントが選択"),
     "change": ("Change", "変更"),
     "no snapshot": ("Not recorded.", "記録されていません。"),
-    "files": ("{n:file|files}", "{n} ファイル"),
+    "files": ("{n} {n:file|files}", "{n} ファイル"),
     "more": ("and {n} more", "ほか {n} 件"),
     "effort": ("Effort", "所要"),
     "denied": ("Denied", "拒否した操作"),
@@ -135,9 +146,9 @@ _WORDS = {
 
 
 class _Count(int):
-    def __format__(self, nouns: str) -> str:
-        one, _, many = nouns.partition("|")
-        return f"{int(self)} {one if self == 1 else many}".rstrip()
+    def __format__(self, forms: str) -> str:
+        one, _, many = forms.partition("|")
+        return (one if self == 1 else many) or str(int(self))
 
 
 def word(language: Language, key: str, /, **values: object) -> str:
