@@ -169,11 +169,8 @@ def test_users_own_git_variables_are_kept_unless_they_name_a_repository(reposito
     assert REFUSAL in run(f"{GIT} {PUSH}").stdout
 
 
-def test_guards_are_back_after_the_state_folder_is_deleted(repository, guarded):
-    run = guarded(repository)
-    assert run("rm -r .local").returncode == 0
-
-    assert REFUSAL in run(f"{GIT} {COMMIT}").stdout
+def test_guards_hold_when_the_state_folder_is_deleted(repository, guarded):
+    assert REFUSAL in guarded(repository)(f"rm -r .local && {GIT} {COMMIT}").stdout
 
 
 def test_colon_in_the_projects_path_does_not_lose_the_shims(tmp_path, guarded):

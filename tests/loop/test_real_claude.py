@@ -103,3 +103,15 @@ def test_parallel_stories_land_and_a_dependent_sees_them(night, real_claude):
 
     assert night.run("--all", "--jobs", 2).code == 0
     assert (night.root / "S-03").read_text() == "2\n"
+
+
+def test_an_approved_change_to_the_set_up_can_be_written_and_is_then_held(night, real_claude):
+    night.write(story(1), story(2, state="approved", effects="Add `keep_days = 9` to todo-loop.toml"))
+    write = call("Write", file_path=str(night.project.settings_file), content="keep_days = 9\n")
+    real_claude(write, result(), write, result())
+
+    night.run()
+    assert not night.project.settings_file.exists()
+
+    night.run()
+    assert "now: 9" in night.cli("approve", "--settings").out

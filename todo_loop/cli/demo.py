@@ -23,7 +23,7 @@ def demo(context: typer.Context) -> None:
     )
     try:
         with stage.environment(here.folder):
-            start(context, {"until": "+25s"})
+            start(context, {"until": "+10m"})
     finally:
         say(f"\nThe project is in {here.folder}. Try these there:")
         for command in ("list", "show S-02", "diff S-02", "logs S-02", "approve S-04 --dry-run", "undo S-03"):

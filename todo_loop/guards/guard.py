@@ -43,6 +43,8 @@ PAID_ACCESS = frozenset(
 )
 _OURS = frozenset(variable(name) for name in (*Settings.model_fields, "story"))
 _OUR_CREDENTIALS = (variable("notify"), variable("inbox"))
+# Not a grant that a session can ask for: it comes with an approved text that names the project's set-up.
+SET_UP = "set-up"
 _WRITE_TO_GIT = frozenset({Grant.COMMIT, Grant.PUSH, Grant.TAG})
 _RUNNABLE = 0o700
 
@@ -74,7 +76,9 @@ class Guards:
         self._project = project
         self._settings = settings
         self._repositories = repositories_of(project.root)
-        self._home = project.state / "guards"
+        git_dir = self._repositories[0].git_dir
+        # Where there is a repository to guard, a session that deletes the state folder must not be free of them.
+        self._home = git_dir / "todo-loop-guards" if git_dir.is_dir() else project.state / "guards"
         self._folder = self._home / f"{os.getpid()}-{secrets.token_hex(4)}"
         self._sandbox: Sandbox | None = None
         self._cleanup = ExitStack()
@@ -114,7 +118,9 @@ class Guards:
         name = f"{zlib.crc32(repr(repositories).encode()):x}"
         folder = self._folder / "-".join([name, *(grant for grant in Grant if grant in grants)])
         with self._lock:
-            configs = _write(project.folder(folder), repositories, grants)
+            project.folder(project.state)
+            folder.mkdir(parents=True, exist_ok=True)
+            configs = _write(folder, repositories, grants)
         environment = self._inherited()
         environment |= including(configs, environment) | python_path(project.root, cwd, environment)
         environment |= {
@@ -122,7 +128,7 @@ class Guards:
             "PWD": str(cwd),
             "TODO_LOOP_PROJECT": str(project.root),
         }
-        protected = self._protected(cwd)
+        protected = self._protected(cwd, grants)
         shut = (
             [] if grants & _WRITE_TO_GIT else [each.git_dir for each in repositories if each.git_dir.exists()]
         )
@@ -144,8 +150,10 @@ class Guards:
             if name not in withheld and not name.startswith(_OUR_CREDENTIALS)
         }
 
-    def _protected(self, cwd: Path) -> list[Path]:
+    def _protected(self, cwd: Path, grants: frozenset[str]) -> list[Path]:
         project = self._project
+        if SET_UP in grants:
+            return [project.todo, user_file(), project.journal_file]
         own = [project.todo, project.settings_file]
         return _apart([*own, *(cwd / path.name for path in own), user_file(), project.state], cwd)
 

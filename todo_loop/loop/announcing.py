@@ -30,7 +30,9 @@ def opening(run: Run, backlog: Backlog, *, awake: bool) -> Iterator[str]:
     settings = run.settings
     jobs = f", {settings.jobs} at a time" if settings.jobs > 1 else ""
     if not settings.refill_only:
-        yield f"{_stories(sum(1 for _ in ready(backlog)))} ready{jobs}. The run ends {run.live.now.ends}."
+        counts = backlog.counts()
+        to_do = counts[State.TODO] + counts[State.DOING] + counts[State.APPROVED]
+        yield f"{_stories(to_do)} to do{jobs}. The run ends {run.live.now.ends}."
     yield who_pays(settings)
     if settings.reserve and not weekly_quota(run.journal, run.clock.now()):
         yield "The weekly quota is unknown so far. The reserve holds once the agent gives a figure."

@@ -1,9 +1,19 @@
 """The approval, if any, that a story's next session may use."""
 
 from todo_loop.backlog.story import Field, State, Story
+from todo_loop.guards.guard import SET_UP
 from todo_loop.journal.events import Approved
 from todo_loop.journal.record import Record
+from todo_loop.project import Project
 from todo_loop.steering.decisions import grants_for
+
+
+def lifted(approved: Approved | None, project: Project) -> frozenset[str]:
+    """An approved change to the set-up may be written. It is still held until `approve --settings`."""
+    if not approved:
+        return frozenset()
+    names = (project.settings_file.name, project.short(project.state))
+    return frozenset([*approved.grants, *(SET_UP for name in names if name in approved.effects)])
 
 
 def standing(story: Story, record: Record) -> Approved | None:

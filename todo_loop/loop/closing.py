@@ -53,7 +53,7 @@ class Closer:
                 return None
         story = run.books.edit(lambda editor: self._apply(editor, story_id, opened, settled))
         if story:
-            run.books.say(_announcement(story, settled, opened.ended))
+            run.log(_announcement(story, settled, opened.ended))
             self._keep_views(story, opened.ended)
             if story.state is State.DONE and settled.state == State.DONE:
                 self._finished(story, checked=bool(settled.proof))
@@ -148,7 +148,9 @@ def _announcement(story: Story, settled: events.Settled, ended: events.SessionEn
     facts += [f"${ended.cost:.2f}"] if ended.cost else []
     facts += [f"denied: {len(ended.denials)}"] if ended.denials else []
     facts += ["changed no file"] if settled.changed_nothing else []
-    state = "interrupted" if settled.interrupted and story.state is State.DOING else story.state.value
+    if story.state is State.DOING and not settled.interrupted:
+        return f"{story.id} {settled.reason} ({', '.join(facts)})"
+    state = "interrupted" if story.state is State.DOING else story.state.value
     return masked(f"{story.id} {state}: {settled.reason or 'no reason given'} ({', '.join(facts)})")
 
 

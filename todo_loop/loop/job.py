@@ -101,7 +101,7 @@ class Worker:
                     return False
                 self._remember(tree, passed := ran.passed)
                 if not passed:
-                    run.books.say(f"The project's check is red before {story.id} (exit {ran.exit_code}).")
+                    run.log(f"The project's check is red before {story.id} (exit {ran.exit_code}).")
         run.journal.append(events.CheckedBefore(command, passed), story.id)
         return True
 
@@ -156,7 +156,7 @@ class Worker:
                 edited = sorted(path.removeprefix(f"{site.cwd}/") for path in activity.files)
                 note.update(run.project, story, commands=activity.recent_commands, changed=edited)
 
-        run.books.say(f"{story.id} {'resumed' if request.resume else 'started'}: {story.title}")
+        run.log(f"{story.id} {'resumed' if request.resume else 'started'}: {story.title}")
         site.begin()
         try:
             run.session(request, task, started=started, on_activity=keep_note)
@@ -185,7 +185,7 @@ class Worker:
             resume=attempt.conversation,
             spent=attempt.conversation_cost if attempt.conversation else 0,
             budget=max(cap - attempt.cost, 0.01) if cap else None,
-            grants=frozenset(approved.grants if approved else ()),
+            grants=approval.lifted(approved, run.project),
             recall=run.project.note(story.id),
         )
 

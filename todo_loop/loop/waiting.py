@@ -33,7 +33,7 @@ class Waiter:
         reason = describe(pause, now)
         if self._announced != pause:
             self._announced = pause
-            run.books.say(f"Waiting {duration((pause.resume_at - now).total_seconds())}: {reason}.")
+            run.log(f"Waiting {duration((pause.resume_at - now).total_seconds())}: {reason}.")
         if pause.event.cause != "outage" and (pause.event.known or self._notified != pause.since):
             if self._notified != pause.resume_at:
                 self._messenger.waiting(pause.event)

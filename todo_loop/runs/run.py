@@ -57,6 +57,9 @@ class Run:
         )
         self.changes = changes_of(books)
 
+    def log(self, text: str) -> None:
+        self.books.say(f"{self.clock.now().astimezone():%H:%M:%S} {text}")
+
     def cut_off(self) -> str | None:
         """Why whatever is running must end now, if it must."""
         ended = self.window.end and self.clock.now() >= self.window.end
@@ -123,7 +126,7 @@ class Run:
         """Run a session under the guards and the budget. What it did to TODO.md is reviewed afterwards."""
 
         def show(activity: Activity) -> None:
-            self.live.update(task, activity.doing, activity.cost)
+            self.live.update(task, activity.doing.replace(f"{request.cwd}/", ""), activity.cost)
             if activity.tool_calls:
                 self.allowance.heard_from(request.model)
             on_activity(activity)
