@@ -54,6 +54,16 @@ def test_a_credential_in_the_shell_is_named_and_never_written(night, agent):
     assert "made-up" not in written
 
 
+def test_a_named_agent_that_is_missing_gets_a_warning_and_no_substitute(night, agent):
+    night.write(story(1))
+    os.environ["TODO_LOOP_CLAUDE"] = str(night.root / "missing")
+
+    said = night.cli("schedule", "23", "--env", f"PATH={agent.folder}", "--rehearse")
+
+    assert (said.code, agent.sessions) == (69, [])
+    assert "The job will not find Claude Code" in said.err
+
+
 def test_another_state_folder_is_carried_into_the_job(night, scheduled):
     os.environ["TODO_LOOP_STATE"] = "elsewhere"
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from todo_loop.agents.programs import CLAUDE, CODEX
@@ -38,8 +38,11 @@ def for_job(project: Project, settings: Settings, extras: Mapping[str, str]) -> 
     if os.environ.get(variable("state")):
         environment[variable("state")] = str(project.state)
     for program, name in ((CLAUDE, settings.claude), (CODEX, settings.codex)):
-        with suppress(UserError):
+        try:
             environment[program.variable] = program.find(name)
+        except UserError:
+            # Another program on the job's PATH must not stand in for the one that the user named.
+            environment[program.variable] = name
     return environment | dict(extras)
 
 
