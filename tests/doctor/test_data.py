@@ -139,3 +139,21 @@ def test_a_session_cannot_fix(patient):
     os.environ["TODO_LOOP_ROLE"] = "story"
 
     assert patient.cli("doctor", "--fix").code == 2
+
+
+def test_a_goal_that_is_gone_matters_while_there_is_work_for_it(patient):
+    patient.write(
+        "## G-01 — Ship it | high | active\n\n",
+        story(1, goal="G-01"),
+        story(2, goal="G-02"),
+        story(3, goal="G-02", state="done", repeat="weekly"),
+        story(4, goal="G-02", state="done"),
+    )
+
+    def lost():
+        findings = patient.cli("doctor", "--fix", "--json").json["findings"]
+        return [each["story"] for each in findings if each["check"] == "goal"]
+
+    assert lost() == ["S-02", "S-03"]
+    assert patient.cli("set", "S-02", "--goal", "none").code == 0
+    assert lost() == ["S-03"]

@@ -60,7 +60,7 @@ def test_what_a_session_flushed_comes_back_after_a_compaction(uploads, real_clau
 
     uploads.run()
 
-    recalled = str(api.log[-1]).partition("The conversation was compacted.")[2]
+    recalled = str(api.log[-1].body).partition("The conversation was compacted.")[2]
     for part in ("- [next] Add the retry", "Retry uploads | build", "- [context] The retry goes in send()"):
         assert part in recalled
 

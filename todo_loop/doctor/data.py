@@ -9,6 +9,7 @@ from todo_loop.backlog.story import Field, State
 from todo_loop.doctor.findings import Finding
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry, Journal
+from todo_loop.masking import one_line
 from todo_loop.notes import drift, note
 from todo_loop.notes.task import KINDS, Task
 from todo_loop.notes.telling import local
@@ -36,6 +37,19 @@ def stories(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
                 "doing", "warning", f"{story.id} is doing, but no run is going.", fix, story=story.id
             )
         yield from _overrun(task)
+
+
+def lost_goals(backlog: Backlog) -> Iterator[Finding]:
+    """Never mended: only the user knows whether the goal should come back, or the story go."""
+    for story in backlog.stories:
+        if not story.goal or story.state is State.CANCELLED or backlog.goal_of(story):
+            continue
+        repeats = story.value(Field.REPEAT)
+        if repeats or story.state is not State.DONE:
+            what = f"{story.id} repeats for" if repeats else f"{story.id} belongs to"
+            message = f"{what} a goal that is not in TODO.md: {one_line(story.goal)}."
+            fix = f"Add the goal with `todo-loop goal add`, or: todo-loop set {story.id} --goal none"
+            yield Finding("goal", "problem", message, fix, story=story.id)
 
 
 def future_events(journal: Journal) -> Iterator[Finding]:

@@ -33,6 +33,7 @@ def examine(books: Books, *, fix: bool) -> Iterator[Finding]:
         yield Finding("backlog", "ok", f"TODO.md can be read. Stories: {len(backlog.stories)}.")
     except UserError as error:
         yield Finding.of("backlog", error)
+    yield from data.lost_goals(backlog)
     try:
         settings = books.settings() if sound else combine(SettingsFiles.read(books.project), {})
     except UserError as error:

@@ -32,7 +32,7 @@ def properties(task: Task) -> dict[str, object]:
         "description": _line(task.story.title),
         "status": task.status,
         "assigned_to": _line(task.story.value(Field.ASSIGNEE)).strip("@`") or "agent",
-        "priority": task.story.priority.value,
+        "priority": task.story.own_priority and task.story.own_priority.value,
         "current_step": task.current_step,
         "steps": steps if len("".join(steps).encode()) <= _LISTED_STEPS_BYTES else None,
         "started": day(task.started),
