@@ -8,15 +8,18 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from todo_loop.backlog import sections
+from todo_loop.backlog.goals import Goal, Goals
 from todo_loop.backlog.graph import Graph
 from todo_loop.backlog.heading import EXAMPLE, heading_language
 from todo_loop.backlog.markdown import mask
-from todo_loop.backlog.story import Field, Language, State, Story, canonical_id
+from todo_loop.backlog.story import Field, Language, Priority, State, Story, canonical_id
 from todo_loop.backlog.words import id_number, language_of
 from todo_loop.errors import UserError, nearest
 
 _MOST_PROBLEMS_SHOWN = 10
 _LANGUAGE_SAMPLE = 4000
+# Looking a member up on its enum is slow, and picking does it for every story.
+_MEDIUM = Priority.MEDIUM
 
 
 class Problem(NamedTuple):
@@ -40,11 +43,13 @@ class Backlog:
         *,
         text: str | None = None,
         graph: Graph | None = None,
+        goals: Goals | None = None,
     ) -> None:
         self.gaps = gaps
         self.stories = stories
         self.unreadable = unreadable
         self.graph = graph or Graph(stories)
+        self.goals = Goals(gaps) if goals is None else goals
         self._text = text
 
     @property
@@ -57,7 +62,8 @@ class Backlog:
 
     @property
     def preamble(self) -> str:
-        return self.gaps[0].removeprefix("\ufeff")
+        """What comes before the first story, apart from goals."""
+        return self.goals.without(0, self.gaps[0]).removeprefix("\ufeff")
 
     @cached_property
     def do_not_add(self) -> str:
@@ -111,20 +117,37 @@ class Backlog:
     def dependents(self, story: Story) -> list[Story]:
         return [self.stories[position] for position in self.graph.needed_by.get(self.position(story), ())]
 
+    def goal_of(self, story: Story) -> Goal | None:
+        """None too for a goal that is gone, whose name is still in `story.goal`."""
+        return self.goals.get(story.goal) if story.goal else None
+
+    def priority_of(self, story: Story) -> Priority:
+        """Its own, or else its goal's."""
+        return story.own_priority or (goal.priority if (goal := self.goal_of(story)) else _MEDIUM)
+
+    def offset(self, gap: int) -> int:
+        """Where in the text a gap starts."""
+        return sum(map(len, self.gaps[:gap])) + sum(len(story.text) for story in self.stories[:gap])
+
     def counts(self) -> dict[State, int]:
         """Every state is a key."""
         counted = Counter(story.state for story in self.stories)
         return {state: counted[state] for state in State}
 
     def as_json(self, story: Story) -> dict[str, object]:
-        return story.as_json() | {"depends": self.graph.references(self.position(story))}
+        goal = self.goal_of(story)
+        return story.as_json() | {
+            "depends": self.graph.references(self.position(story)),
+            "priority": self.priority_of(story).value,
+            "goal_id": goal and goal.id,
+        }
 
     def with_story(self, story: Story) -> "Backlog":
         """The same backlog with a new version of one story, for the price of that story alone."""
         stories, position = list(self.stories), self.position(story)
         graph = self.graph if Graph.holds_for(stories[position], story) else None
         stories[position] = story
-        return Backlog(self.gaps, stories, self.unreadable, graph=graph)
+        return Backlog(self.gaps, stories, self.unreadable, graph=graph, goals=self.goals)
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -137,6 +160,9 @@ class Backlog:
                 start = next((item.start for item in story.items if item.field is field), 0)
                 line = self._lines[position] + story.text.count("\n", 0, len(story.heading) + start)
                 found.append(Problem(line, cause, fix, story.id))
+        for section, fault in self.goals.faults():
+            line = self.text.count("\n", 0, self.offset(section.gap) + section.start) + 1
+            found.append(Problem(line, *fault))
         return sorted(found, key=lambda problem: problem.line)
 
     def check(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.depends import references
 from todo_loop.backlog.fields import written_value
+from todo_loop.backlog.goals import is_goal_heading
 from todo_loop.backlog.heading import read_heading
 from todo_loop.backlog.markdown import escape, tidy
 from todo_loop.backlog.story import Draft, Field, Language
@@ -15,10 +16,10 @@ from todo_loop.errors import UserError
 _ALWAYS_WRITTEN = frozenset(list(Field)[: list(Field).index(Field.HANDOFF) + 1])
 
 
-def title_text(title: str) -> str:
+def title_text(title: str, of: str = "story") -> str:
     if line := " ".join(tidy(title).split()):
         return line
-    raise UserError("A story needs a title.", fix="Give it one that says what to do.")
+    raise UserError(f"A {of} needs a title.", fix="Give it one that says what to do.")
 
 
 def model_text(model: str) -> str:
@@ -52,7 +53,7 @@ def section_text(title: str | None, above: str, level: int) -> str:
 
 def section_title(title: str) -> str:
     line = " ".join(tidy(title).replace("|", "/").replace("｜", "/").split())
-    return f"\\{line}" if read_heading(f"## {line}") else line
+    return f"\\{line}" if read_heading(f"## {line}") or is_goal_heading(f"## {line}") else line
 
 
 def prose_text(text: str) -> str:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from todo_loop.backlog import heading
+from todo_loop.backlog import goals, heading
 from todo_loop.backlog.backlog import Backlog, story_language
 from todo_loop.backlog.drafts import field_value, model_text, section_text, stories_text, title_text
 from todo_loop.backlog.fields import Item, indented, written_value
-from todo_loop.backlog.markdown import escape, line_end, tidy, without_comments
+from todo_loop.backlog.markdown import escape, line_end, mask, tidy, without_comments
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Draft, Field, Kind, Language, State, Story
-from todo_loop.backlog.words import is_nothing, spelled, story_id
+from todo_loop.backlog.words import GoalState, Priority, id_number, is_nothing, spelled, story_id
 from todo_loop.errors import UserError
 
 _ORDER = {field: rank for rank, field in enumerate(Field)}
@@ -117,11 +117,43 @@ class Editor:
         level = heading.level(neighbour.heading) if neighbour else 2
         new = section_text(section, above, min(level, 2)) + stories_text(drafts, ids, old, level)
         cut = self._end_of(old.require(after)) if after else len(old.text)
-        head, tail = old.text[:cut], old.text[cut:]
-        addition = blank_line_after(head) + new + ("\n" if tail else "")
-        self._adopt(parse(head + addition.replace("\n", old.newline) + tail, earlier=old), ids)
+        self._adopt(self._with_block(cut, new), ids)
         self._keep_dependencies(old)
         return ids
+
+    def add_goal(
+        self,
+        title: str,
+        *,
+        priority: Priority = Priority.MEDIUM,
+        context: str = "",
+        state: GoalState = GoalState.ACTIVE,
+    ) -> str:
+        """Add a goal after the others, or above the stories, and return its ID."""
+        old, title = self.backlog, title_text(title, "goal")
+        if same := old.goals.get(title):
+            raise UserError(
+                f"{same.id} is already called {title[:80]!r}.", fix="Give this one another title."
+            )
+        # The stories of a goal that is gone must not fall to the next new one.
+        named = filter(None, map(goals.named_id, {story.goal for story in old.stories}))
+        taken = [*named, *(section.id for section in old.goals.sections)]
+        id = goals.goal_id(max(map(id_number, taken), default=0) + 1)
+        self.put_goal(goals.goal_text(id, title, priority, state, context, old.language))
+        return id
+
+    def put_goal(self, text: str) -> None:
+        """Add the text of a goal's section as it is."""
+        self.backlog = self._with_block(_place_for_goal(self.backlog), text)
+
+    def set_goal_state(self, name: str, state: GoalState) -> None:
+        goal, text = self.backlog.goals.require(name), self.backlog.text
+        if goal.state is not state:
+            section = next(each for each in self.backlog.goals.sections if each.reading is goal)
+            start = self.backlog.offset(section.gap) + section.start
+            self.replace_text(
+                text[:start] + goals.heading_with(goal, state) + text[start + len(goal.heading) :]
+            )
 
     def replace_text(self, text: str) -> None:
         mark = "\ufeff" if self.backlog.gaps[0].startswith("\ufeff") and not text.startswith("\ufeff") else ""
@@ -146,10 +178,13 @@ class Editor:
                 self.set_field(story.id, Field.DEPENDS, value)
 
     def _end_of(self, story: Story) -> int:
-        count = self.backlog.position(story) + 1
-        return sum(map(len, self.backlog.gaps[:count])) + sum(
-            len(s.text) for s in self.backlog.stories[:count]
-        )
+        return self.backlog.offset(self.backlog.position(story) + 1)
+
+    def _with_block(self, cut: int, block: str) -> Backlog:
+        old = self.backlog
+        head, tail = old.text[:cut], old.text[cut:]
+        addition = blank_line_after(head) + block + ("\n" if tail else "")
+        return parse(head + addition.replace("\n", old.newline) + tail, earlier=old)
 
     def _language(self, story: Story) -> Language:
         return story_language(story) or self.backlog.language
@@ -191,6 +226,18 @@ def blank_line_after(text: str) -> str:
     """The line ends that `text` lacks for a heading to follow it."""
     ending = text[-4:].removeprefix("\ufeff").replace("\r", "")
     return "" if not ending or ending.endswith("\n\n") else "\n" if ending.endswith("\n") else "\n\n"
+
+
+def _place_for_goal(backlog: Backlog) -> int:
+    """Never between a section's heading and the stories that are nested in it."""
+    last = next(reversed(backlog.goals.sections), None)
+    gap = last.gap if last else 0
+    end = last.start + len(last.text) if last else len(backlog.gaps[0])
+    nested = gap < len(backlog.stories) and heading.level(backlog.stories[gap].heading) > 2
+    if nested and end == len(backlog.gaps[gap]):
+        above = re.finditer(r"(?m)^## ", mask(backlog.gaps[gap]))
+        end = max((match.start() for match in above), default=end)
+    return backlog.offset(gap) + end
 
 
 def _items(story: Story, field: Field) -> list[Item]:

@@ -42,12 +42,12 @@ class Graph:
         """None for a title that several stories share."""
         titles: dict[str, str | None] = {}
         for story in self._stories:
-            key = _title_key(story.title)
+            key = title_key(story.title)
             titles[key] = None if key in titles else story.id
         return titles
 
     def titled(self, title: str) -> str | None:
-        return self._titles.get(_title_key(title))
+        return self._titles.get(title_key(title))
 
     def references(self, position: int) -> list[str]:
         """What a story depends on, whether or not there is such a story."""
@@ -86,7 +86,7 @@ class Graph:
         cause = f"{self._stories[position].id} depends on {name[:80]!r}, which "
         if canonical_id(name):
             return Fault(position, Field.DEPENDS, cause + "does not exist.", "Correct the ID or remove it.")
-        if _title_key(name) in self._titles:
+        if title_key(name) in self._titles:
             return Fault(position, Field.DEPENDS, cause + "is the title of several stories.", "Use an ID.")
         close = nearest(name[:200], (story.title for story in self._stories)) if guess else None
         fix = (
@@ -125,5 +125,5 @@ class Graph:
         return Fault(path[-1], Field.DEPENDS, f"the dependencies form a cycle: {ring}.", fix)
 
 
-def _title_key(title: str) -> str:
+def title_key(title: str) -> str:
     return " ".join(title.split()).casefold()

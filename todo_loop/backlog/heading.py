@@ -25,10 +25,16 @@ from todo_loop.errors import UserError
 EXAMPLE = "## S-07 — Title | build | default | todo"
 TITLE, KIND, MODEL, STATE = range(4)
 
-_START = re.compile(
-    rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{ID}(?:\*\*|\]|`)?"
-    rf"(?:\s*(?:(?<!\s)[{DASHES}]+|-+(?!\S)|(?!-)[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
-)
+
+def start_pattern(id: str) -> re.Pattern[str]:
+    """Match a heading up to its title."""
+    return re.compile(
+        rf" {{0,3}}#{{1,6}}\s*(?:\*\*|\[|`)?{id}(?:\*\*|\]|`)?"
+        rf"(?:\s*(?:(?<!\s)[{DASHES}]+|-+(?!\S)|(?!-)[{DASHES}]+|[:：]|[.)](?!\S))|(?=[\s|｜]|$))\s*"
+    )
+
+
+_START = start_pattern(ID)
 _LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
 _BAR = re.compile("([|｜])")
 _TAIL = re.compile(r"(?:<!--(?:(?!<!--).)*-->|(?<=\s)#+|[|｜])$")
@@ -52,7 +58,7 @@ def read_heading(line: str) -> Heading | Unreadable | None:
     start = _START.match(line)
     if not start:
         return _without_id(line)
-    text = _without_tail(line[start.end() :])
+    text = without_tail(line[start.end() :])
     parts = text.replace("｜", "|").rsplit("|", 3)
     if len(parts) == 4:
         title, columns = text[: len(parts[0])].strip(), _columns(parts[1], parts[2], parts[3])
@@ -107,13 +113,13 @@ def _parts(line: str) -> tuple[str, list[str], str]:
     """Cut a readable heading into what precedes its title, its columns with their bars, and what follows."""
     start = _START.match(line)
     assert start
-    text = _without_tail(line[start.end() :])
+    text = without_tail(line[start.end() :])
     cut = _BAR.split(text)
     parts = ["".join(cut[:-6]), *cut[-6:]] if len(cut) >= 7 else [text]
     return start[0], parts, line[start.end() + len(text) :]
 
 
-def _without_tail(text: str) -> str:
+def without_tail(text: str) -> str:
     text = text.rstrip()
     if text.endswith((">", "#", "|", "｜")):
         return _TAIL.sub("", text).rstrip()
@@ -132,7 +138,7 @@ def _columns(kind_word: str, model: str, state_word: str) -> tuple[Kind, str, St
 
 
 def _without_id(line: str) -> Unreadable | None:
-    parts = _without_tail(line).replace("｜", "|").rsplit("|", 3)
+    parts = without_tail(line).replace("｜", "|").rsplit("|", 3)
     has_columns = len(parts) == 4 and bool(state_named(parts[3]) or kind_named(parts[1]))
     if not line.lstrip().startswith("#"):
         return (

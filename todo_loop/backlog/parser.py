@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from todo_loop.backlog.backlog import Backlog, Problem
+from todo_loop.backlog.goals import is_goal_heading
 from todo_loop.backlog.heading import Heading, Unreadable, claimed_id, read_heading
 from todo_loop.backlog.markdown import Block, blocks
 from todo_loop.backlog.story import Story
@@ -76,6 +77,8 @@ class _Reading:
             self.end_story(start)
             self.gaps.append(self._text[self.reached : start])
             self.reached, self._open = start, (heading, line, level)
+        elif is_goal_heading(line):
+            self.end_story(start)
         elif heading:
             self.end_story(start)
             self.complain(start, heading, claimed_id(line))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import Field, Priority, State, Story
+from todo_loop.backlog.words import GoalState
 
 _AGENTS = frozenset({"", "agent", "claude", "codex"})
 _STARTABLE = (State.TODO, State.APPROVED)
@@ -28,7 +29,7 @@ def _in_order(backlog: Backlog) -> Iterator[Story]:
     waiting = [story for story in backlog.stories if story.state in _STARTABLE]
     for priority in Priority:
         refilled = []
-        for story in (story for story in waiting if story.priority is priority):
+        for story in (story for story in waiting if backlog.priority_of(story) is priority):
             if is_refilled(story):
                 refilled.append(story)
             else:
@@ -48,6 +49,8 @@ def why_waiting(backlog: Backlog, story: Story) -> str | None:
     assignee = story.value(Field.ASSIGNEE)
     if assignee.strip("@`").lower() not in _AGENTS:
         return f"it is assigned to {assignee}"
+    if (goal := backlog.goal_of(story)) and goal.state is not GoalState.ACTIVE:
+        return f"its goal, {goal.id}, is {goal.state}"
     if story.state is State.DOING:
         return None
     unmet = []

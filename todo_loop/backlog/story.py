@@ -61,8 +61,17 @@ class Story:
         return find_items(self.text[len(self.heading) :])
 
     @cached_property
+    def own_priority(self) -> Priority | None:
+        return priority_named(self.value(Field.PRIORITY))
+
+    @cached_property
+    def goal(self) -> str:
+        return self.value(Field.GOAL)
+
+    @property
     def priority(self) -> Priority:
-        return priority_named(self.value(Field.PRIORITY)) or Priority.MEDIUM
+        """Without regard to its goal, which `Backlog.priority_of` has."""
+        return self.own_priority or Priority.MEDIUM
 
     def value(self, field: Field) -> str:
         """The field's text, or "" if it is absent or says `none`. A field written twice has both texts."""

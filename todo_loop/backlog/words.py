@@ -31,6 +31,18 @@ class Priority(StrEnum):
     LOW = "low"
 
 
+class GoalState(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    DONE = "done"
+
+
+class Repeat(StrEnum):
+    DAILY = "daily"
+    WEEKLY = "weekly"
+    MONTHLY = "monthly"
+
+
 class Language(StrEnum):
     EN = "en"
     JA = "ja"
@@ -99,6 +111,24 @@ _PRIORITIES = {
     for priority, japanese in zip(Priority, "高中低", strict=True)
     for name in (priority, japanese)
 }
+_GOAL_STATES = {
+    name: state
+    for state, names in {
+        GoalState.ACTIVE: ("inprogress", "進行中"),
+        GoalState.PAUSED: ("onhold", "一時停止", "保留"),
+        GoalState.DONE: ("completed", "完了"),
+    }.items()
+    for name in (state, *names)
+}
+_REPEATS = {
+    name: repeat
+    for repeat, names in {
+        Repeat.DAILY: ("everyday", "毎日"),
+        Repeat.WEEKLY: ("everyweek", "毎週"),
+        Repeat.MONTHLY: ("everymonth", "毎月"),
+    }.items()
+    for name in (repeat, *names)
+}
 
 
 def state_named(word: str) -> State | None:
@@ -118,6 +148,14 @@ def priority_named(word: str) -> Priority | None:
     return _PRIORITIES.get(_plain(word))
 
 
+def goal_state_named(word: str) -> GoalState | None:
+    return _GOAL_STATES.get(_plain(word))
+
+
+def repeat_named(word: str) -> Repeat | None:
+    return _REPEATS.get(_plain(word))
+
+
 def require_state(word: str) -> State:
     if state := state_named(word):
         return state
@@ -134,6 +172,12 @@ def require_priority(word: str) -> Priority:
     if priority := priority_named(word):
         return priority
     raise _unknown(word, "priority", Priority)
+
+
+def require_repeat(word: str) -> Repeat:
+    if repeat := repeat_named(word):
+        return repeat
+    raise _unknown(word, "repeat", Repeat)
 
 
 def _unknown(word: str, what: str, choices: Iterable[str]) -> UserError:
