@@ -104,7 +104,8 @@ class Storm:
         with (self.night.root / "diary").open("a") as file:
             file.write(self.diary[-1])
         title = f"Added {len(self.diary)}"
-        assert self.night.cli("add", title, "--verify", 'test -f "$TODO_LOOP_STORY.txt"').code == 0
+        said = self.night.cli("add", title, "--verify", 'test -f "$TODO_LOOP_STORY.txt"')
+        assert said.code == 0, said.err
         self.titles.add(title)
 
     def _check(self):

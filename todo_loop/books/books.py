@@ -45,6 +45,8 @@ class Books:
         self._glanced: Backlog | None = None
         self._hooks: dict[Path, tuple[bytes, int]] = {}
         self.repairs = 0
+        # The backlog after our latest change to it, until the views have caught up.
+        self.unviewed: Backlog | None = None
         if repository:
             self._baseline = Baseline(repository.vault, repository.make_vault)
         else:
@@ -69,7 +71,10 @@ class Books:
             before = self._baseline.backlog()
             if before:
                 self._review(before, editor)
+            unchanged = editor.backlog
             result = change(editor)
+            if editor.backlog is not unchanged:
+                self.unviewed = editor.backlog
             if self._baseline.has_writers():
                 self._baseline.trust(editor.backlog)
             return result

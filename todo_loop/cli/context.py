@@ -37,6 +37,14 @@ class Invocation:
 
         return Books(self.project, self.clock, warn)
 
+    def close(self) -> None:
+        if books := vars(self).get("books"):
+            if books.unviewed:
+                from todo_loop.notes.brief import keep_current
+
+                keep_current(books)
+            books.journal.close()
+
 
 def invocation(context: typer.Context) -> Invocation:
     assert isinstance(context.obj, Invocation)

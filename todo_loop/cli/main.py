@@ -3,6 +3,7 @@
 import errno
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,8 @@ def _options(
 
 def main(arguments: Sequence[str], clock: Clock) -> int:
     try:
-        app(list(arguments), prog_name="todo-loop", obj=Invocation(clock, arguments))
+        with closing(Invocation(clock, arguments)) as here:
+            app(list(arguments), prog_name="todo-loop", obj=here)
     except SystemExit as leaving:
         return int(leaving.code or 0)
     except UserError as error:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from todo_loop.agents import claude_command, claude_endings, codex_command
 from todo_loop.agents.programs import CLAUDE, CODEX, Program
+from todo_loop.agents.sign_in import signed_in
 from todo_loop.doctor.findings import Finding
 from todo_loop.errors import UserError
 from todo_loop.masking import one_line
-from todo_loop.schedule.sign_in import signed_in
 from todo_loop.settings import Settings
 
 _PATIENCE_SEC = 20

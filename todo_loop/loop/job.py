@@ -1,6 +1,7 @@
 """One turn of work on one story: a session, its checks, and the record of what follows."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 from todo_loop.agents.session import Ability, Activity, Request
@@ -157,6 +158,8 @@ class Worker:
                 note.update(run.project, story, commands=activity.recent_commands, changed=edited)
 
         run.log(f"{story.id} {'resumed' if request.resume else 'started'}: {story.title}")
+        with suppress(OSError):
+            note.write(run.journal, story)
         site.begin()
         try:
             run.session(request, task, started=started, on_activity=keep_note)

@@ -18,6 +18,7 @@ from todo_loop.loop.next_step import Stop
 from todo_loop.loop.sites import Sites
 from todo_loop.loop.supervisor import Supervisor
 from todo_loop.masking import masked, one_line
+from todo_loop.notes import brief
 from todo_loop.processes import lock
 from todo_loop.processes.awake import keep_awake
 from todo_loop.runs import live
@@ -112,6 +113,7 @@ def _finish(run: Run, messenger: Messenger, stop: Stop) -> None:
     run.journal.append(events.RunEnded(stop.reason, stop.code))
     run.live.now.waiting_for = ""
     backlog = messenger.backlog()
+    brief.refresh(run.books, backlog)
     for line in announcing.closing(run, backlog, stop):
         run.books.say(line)
     if unusable := run.allowance.unusable:

@@ -27,6 +27,7 @@ class Waiter:
             live.now.stopping = True
             live.publish()
         live.beat()
+        self._run.keep_views()
 
     def for_pause(self, pause: Pause) -> None:
         run, now = self._run, self._run.clock.now()

@@ -100,6 +100,12 @@ def state_file(project: Project) -> Path:
     return project.state / "SESSION-STATE.md"
 
 
+def keep_current(books: Books) -> None:
+    if backlog := books.unviewed:
+        books.unviewed = None
+        refresh(books, backlog)
+
+
 def refresh(books: Books, backlog: Backlog) -> None:
     """Rewrite SESSION-STATE.md, and the note of the story that changed last, if it has one."""
     project, journal = books.project, books.journal

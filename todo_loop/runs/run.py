@@ -18,6 +18,7 @@ from todo_loop.guards.guard import Guards
 from todo_loop.journal.events import RunStarted, SessionEnded, SessionStarted
 from todo_loop.journal.store import Journal
 from todo_loop.masking import masked, one_line
+from todo_loop.notes import brief
 from todo_loop.processes.children import Children
 from todo_loop.project import Project
 from todo_loop.runs.allowance import Allowance
@@ -59,6 +60,10 @@ class Run:
 
     def log(self, text: str) -> None:
         self.books.say(f"{self.clock.now().astimezone():%H:%M:%S} {text}")
+
+    def keep_views(self) -> None:
+        """Called between events rather than at each, so that it adds nothing to the gap between sessions."""
+        brief.keep_current(self.books)
 
     def cut_off(self) -> str | None:
         """Why whatever is running must end now, if it must."""

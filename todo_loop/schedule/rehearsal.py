@@ -4,6 +4,7 @@ import getpass
 import subprocess
 from dataclasses import dataclass
 
+from todo_loop.agents.sign_in import signed_in
 from todo_loop.errors import Exit, UserError
 from todo_loop.masking import masked
 from todo_loop.project import Project
@@ -11,7 +12,6 @@ from todo_loop.schedule import records
 from todo_loop.schedule.environment import settings_under
 from todo_loop.schedule.firing import REHEARSAL
 from todo_loop.schedule.job import Job
-from todo_loop.schedule.sign_in import signed_in
 
 _LIMIT_SEC = 60
 _SIGNED_OUT = (
