@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import timedelta
 
 from tests.grading.graders import audits, graded, verdict, verdicts
@@ -30,7 +31,7 @@ def test_codex_gives_each_verdict_from_a_copy(night, agent, real_codex):
 
     assert (codes, list(verdicts(night).values()), agent.sessions) == ([0, 1, 2], words, [])
     assert "A project." in json.dumps(api.log[1]["input"]) and (night.root / "README.md").exists()
-    assert "- Grader: codex" in audits(night)[0].read_text()
+    assert re.search(r"- Grader: codex \(\d+\.\d+", audits(night)[0].read_text())
 
 
 def test_claude_grades_from_a_copy_and_has_no_tool_to_edit_with(night, real_claude):

@@ -51,7 +51,7 @@ class Storm:
         for number in range(1, stories + 1):
             self._write_story(number)
         while (
-            self._run(kill_at=self.random.randint(1, 260)) == -signal.SIGKILL
+            self._run(kill_at=self.random.randint(1, 400 + 150 * self.jobs)) == -signal.SIGKILL
             and self.faults["kill"] < 2 * stories
         ):
             self.faults["kill"] += 1

@@ -17,11 +17,21 @@ def signed_in_with_key() -> bool:
 def usage_so_far(thread: str) -> Fields:
     """A thread's running totals of tokens, which each resumed process goes on from."""
     usage = Fields({})
-    for path in _home().glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
+    for path in _rollouts(thread):
         for line in read_lines(path):
             if b'"total_token_usage"' in line:
                 usage = Fields.parse(line).child("payload").child("info").child("total_token_usage") or usage
     return usage
+
+
+def version_of(thread: str) -> str:
+    """The version of codex that began a thread."""
+    first = next((line for path in _rollouts(thread) for line in read_lines(path)), b"")
+    return Fields.parse(first).child("payload").text("cli_version")
+
+
+def _rollouts(thread: str) -> list[Path]:
+    return list(_home().glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"))
 
 
 def _home() -> Path:

@@ -48,8 +48,8 @@ def findings(before: Backlog, after: Backlog) -> Iterator[Finding]:
         yield from _edited(old, new)
         if is_older_copy and (old.state, new.state) == (State.DOING, State.TODO):
             yield Overwritten(old)
-    for old, new in pairs:
-        yield from () if old else _new(new)
+    for earlier, story in pairs:
+        yield from () if earlier else _new(story)
 
 
 def _new(story: Story) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from todo_loop.agents import endings
+from todo_loop.agents import codex_home, endings
 from todo_loop.agents.launcher import Launcher
 from todo_loop.agents.session import Ability, Outcome
 from todo_loop.grading import prompt
@@ -32,7 +32,8 @@ class Opinion:
     trouble: Trouble | None = None
     seconds: float = 0
     tool_calls: int = 0
-    model: str | None = None
+    # The model that Claude reported, or the version of codex.
+    identity: str | None = None
     log: Path | None = None
 
 
@@ -81,11 +82,12 @@ def _ask(run: Run, case: Case, grader: Grader) -> Opinion:
     ):
         outcome = run.session(replace(request, cwd=copy), task, launcher=launcher)
     activity = outcome.activity
+    thread = activity.conversation if grader.agent == "codex" else None
     return replace(
         _judge(grader, outcome),
         seconds=outcome.seconds,
         tool_calls=activity.tool_calls,
-        model=activity.model,
+        identity=codex_home.version_of(thread) if thread else activity.model,
         log=request.log,
     )
 

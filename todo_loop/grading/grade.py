@@ -158,7 +158,7 @@ def _audit_text(books: Books, case: Case, opinion: Opinion, digest: str) -> str:
     facts = {
         "file": str(case.copy or books.project.todo),
         "worker": case.worker,
-        "grader": _describe(opinion.grader, opinion.model),
+        "grader": _describe(opinion.grader, opinion.identity),
         "instead": opinion.grader.instead,
         "took": duration(opinion.seconds),
         "calls": str(opinion.tool_calls),

@@ -79,7 +79,7 @@ def next_step(
 ) -> Start | Wait | NothingReady:
     """`busy` stories are at work, and hold up those that depend on them. `chains` puts long ones first."""
     pauses: dict[str, Pause] = {}
-    for story in _in_order(ready(backlog), chains):
+    for story in _in_order(backlog, chains):
         if story.id in busy or story.model in pauses:
             continue
         if busy and any(needed.id in busy for needed in backlog.dependencies(story)):
@@ -91,12 +91,15 @@ def next_step(
     return Wait(min(pauses.values(), key=lambda pause: pause.resume_at)) if pauses else NothingReady()
 
 
-def _in_order(stories: Iterable[Story], chains: Mapping[str, float] | None) -> Iterable[Story]:
+def _in_order(backlog: Backlog, chains: Mapping[str, float] | None) -> Iterable[Story]:
     if chains is None:
-        return stories
-    return sorted(
-        stories, key=lambda s: (s.state is not State.DOING, _RANK[s.priority], is_refilled(s), -chains[s.id])
-    )
+        return ready(backlog)
+
+    def rank(story: Story) -> tuple[bool, int, bool, float]:
+        fresh = story.state is not State.DOING
+        return fresh, _RANK[backlog.priority_of(story)], is_refilled(story), -chains[story.id]
+
+    return sorted(ready(backlog), key=rank)
 
 
 def give_up_on(pause: Pause, window: Window, now: datetime) -> Stop | None:

@@ -24,7 +24,8 @@ def clear_the_ground(books: Books) -> None:
     last = journal.latest(events.RunStarted)
     if last and not journal.find(events.RunEnded, after=last.id):
         sweep(last.event.mark)
-        files.remove_drafts(books.project.todo)
+        # Under the file's lock, as a command of the user's may be writing a draft this moment.
+        books.edit(lambda _: files.remove_drafts(books.project.todo))
 
 
 def reconcile(run: Run, sites: Sites, last_alive: float | None) -> list[str]:

@@ -100,7 +100,7 @@ class Allowance:
         with self._lock:
             self._recovered(model)
 
-    def note(self, model: str, outcome: Outcome, *, is_grader: bool = False) -> None:
+    def note(self, model: str, outcome: Outcome, *, is_optional: bool = False) -> None:
         """Learn from a session's ending, whatever kind of session it was."""
         with self._lock:
             self.spent += outcome.activity.cost or 0
@@ -109,8 +109,8 @@ class Allowance:
                 self._journal.append(QuotaSeen(name, quota.used, resets_at))
             if outcome.activity.tool_calls:
                 self._recovered(model)
-            # The stories can go on without a grader.
-            if not (is_grader and isinstance(outcome.ending, Unusable | Unrecognised)):
+            # The stories can go on without a grader or a check-in.
+            if not (is_optional and isinstance(outcome.ending, Unusable | Unrecognised)):
                 self._note_ending(model, outcome)
             self._keep_reserve()
 

@@ -146,7 +146,7 @@ class Run:
             if isinstance(outcome.ending, BudgetSpent):
                 outcome.activity.cost = max(outcome.activity.cost or 0, budget or 0)
             self.journal.append(ended(outcome), request.story, request.id)
-            self.allowance.note(request.model, outcome, is_grader=request.role == "grade")
+            self.allowance.note(request.model, outcome, is_optional=request.role in ("grade", "chat"))
         self.live.now.cost = self.allowance.spent
         return outcome
 
