@@ -1,15 +1,13 @@
 """Which tasks become new stories, and what those stories say."""
 
-import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from todo_loop.backlog.markdown import tidy
 from todo_loop.backlog.story import Draft, Field, Priority, State, Story
-from todo_loop.exchange.tasks import Task, everything
-
-_STEP = re.compile(r"(?m)^[ \t]*[-*+] \[[ xX]\] (.*)")
+from todo_loop.exchange.tasks import Task, everything, listed_steps
 
 
 @dataclass
@@ -31,12 +29,13 @@ def draft(tasks: Sequence[Task], known: Mapping[Task, Story], sources: Mapping[T
     needs = _needs(result.tasks, owners, scopes, result.warnings)
     _break_cycles(needs, result.warnings)
     for task in result.tasks:
+        steps = dict(_steps(task, owners))
         fields = task.fields | {
-            Field.SCOPE: "\n".join(filter(None, scopes[task])),
+            Field.SCOPE: "\n".join(filter(None, [*scopes[task], *map(_details, steps)])),
             Field.SOURCE: sources[task],
         }
-        if steps := "\n".join(_step_lines(task, owners)):
-            fields[Field.STEPS] = steps
+        if steps:
+            fields[Field.STEPS] = "\n".join(steps.values())
         if priority := task.priority or (task.goal and task.goal.priority):
             fields[Field.PRIORITY] = priority.value
         if task.goal:
@@ -46,10 +45,6 @@ def draft(tasks: Sequence[Task], known: Mapping[Task, Story], sources: Mapping[T
             Draft(task.title, task.kind, task.model, task.state, sources[task], depends, fields)
         )
     return result
-
-
-def steps_of(story: Story) -> list[str]:
-    return [title.strip() for title in _STEP.findall(story.value(Field.STEPS))]
 
 
 def _claim(
@@ -62,11 +57,11 @@ def _claim(
     """Make a task's parts its steps, except for open ones that nobody would ever get to that way."""
     owners[owner] = owner
     scopes[owner] = [" › ".join([*above, owner.title]) if above else "", owner.fields.get(Field.SCOPE, "")]
-    listed = set(steps_of(known[owner])) if owner in known and owner.parts else None
+    listed = listed_steps(owner, known[owner]) if owner in known else None
 
     def visit(task: Task, path: tuple[str, ...]) -> None:
         for part in task.parts:
-            overlooked = owner.state is State.DONE if listed is None else _one_line(part.title) not in listed
+            overlooked = owner.state is State.DONE if listed is None else part not in listed
             if part in known or (part.name and part.is_open and overlooked):
                 _claim(part, path, known, owners, scopes)
             else:
@@ -76,17 +71,19 @@ def _claim(
     visit(owner, (*above, owner.title))
 
 
-def _one_line(text: str) -> str:
-    return " ".join(tidy(text).split())
-
-
-def _step_lines(task: Task, owners: Mapping[Task, Task]) -> Iterator[str]:
+def _steps(task: Task, owners: Mapping[Task, Task], indent: str = "") -> Iterator[tuple[Task, str]]:
+    """Each step, with its line in the list."""
     for part in task.parts:
         if owners[part] is not part:
-            yield f"- [{' ' if part.is_open else 'x'}] {_one_line(part.title)}"
-            status = f"status: {part.state}" if part.state is State.CANCELLED else ""
-            details = tidy("\n".join(filter(None, [status, *part.fields.values()]))).splitlines()
-            yield from (f"  {line}".rstrip() for line in [*details, *_step_lines(part, owners)])
+            remark = " (cancelled)" if part.state is State.CANCELLED else ""
+            yield part, f"{indent}- [{' ' if part.is_open else 'x'}] {part.title}{remark}"
+            yield from _steps(part, owners, indent + "  ")
+
+
+def _details(step: Task) -> str:
+    """What is said about a step goes into the scope, where a list within it cannot pass for more steps."""
+    text = tidy("\n".join(step.fields.values()))
+    return text and f"{step.title}:\n{textwrap.indent(text, '  ')}"
 
 
 def _prioritised(tasks: list[Task]) -> list[Task]:

@@ -11,16 +11,15 @@ from typing import Literal
 
 from todo_loop import files
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.editor import blank_line_after
+from todo_loop.backlog.editor import Editor, blank_line_after
 from todo_loop.backlog.sections import purpose
 from todo_loop.backlog.story import Field, Priority, State, Story
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
 from todo_loop.exchange import json_backlogs, marking, progress, reading
-from todo_loop.exchange.drafting import steps_of
 from todo_loop.exchange.json_places import Places
 from todo_loop.exchange.records import EXTENSION
-from todo_loop.exchange.tasks import Document
+from todo_loop.exchange.tasks import Document, steps_of
 from todo_loop.journal.events import Exchanged
 from todo_loop.rendering import render
 
@@ -40,7 +39,8 @@ def export(books: Books) -> dict[str, Outcome]:
     for name in (progress.FEATURES, progress.LOG, _SCRIPT, _OVERVIEW, _RULES):
         if not (root / name).resolve().is_relative_to(root):
             raise UserError(f"{name} is a link that leads out of the project.", fix="Replace it with a file.")
-    with marking.locked(root):
+
+    def write(_: Editor) -> dict[str, Outcome]:
         features, ids = _export_features(books, backlog)
         opening = progress.entry(
             0, "setup", now, ["Exported from TODO.md by todo-loop.", progress.tally(backlog)]
@@ -52,6 +52,9 @@ def export(books: Books) -> dict[str, Outcome]:
             _OVERVIEW: _export_overview(root / _OVERVIEW, _overview(root, backlog, ids, now)),
             _RULES: _export_rules(root / _RULES),
         }
+
+    # Under TODO.md's lock, as a run's ticks are.
+    return books.edit(write)
 
 
 def _create(path: Path, text: str, *, runs: bool = False) -> Outcome:

@@ -86,8 +86,7 @@ def _plan(books: Books, documents: Sequence[Document], backlog: Backlog) -> tupl
             imported.get(label, []),
             backlog.stories,
             exported_here=len(documents) == 1 and sources.exchanged(books.journal, "export", document.path),
-            # An open task elsewhere in the file is not a finished story, however alike their titles.
-            may_have_moved=lambda task, story: not (task.is_open and story.state is State.DONE),
+            in_step=True,
         )
     drafted = draft([task for document in documents for task in document.tasks], known, labels)
     warnings = [*(each for document in documents for each in document.warnings), *drafted.warnings]

@@ -1,9 +1,7 @@
 """Changing the values that say whether a task is finished, and no other byte of its file."""
 
-import fcntl
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from todo_loop import files
@@ -34,24 +32,26 @@ def mark(books: Books, path: Path, story: Story, *, done: bool, required: bool) 
             raise UserError(cause, fix="Mark it by hand if it was reworded.")
         return document.text
 
+    def elsewhere(editor: Editor) -> bool:
+        document = reading.read_file(path)
+        return save(document, marked(document, editor.backlog))
+
     def in_todo(editor: Editor) -> bool:
         text = marked(reading.read_todo(path, editor.backlog), editor.backlog)
         if changed := text != editor.backlog.text:
             editor.replace_text(text)
         return changed
 
-    if path == books.project.todo:
-        return books.edit(in_todo)
-    backlog = books.read()
-    with locked(path.parent):
-        document = reading.read_file(path)
-        return save(document, marked(document, backlog))
+    # TODO.md's lock also keeps two commands from ticking one file at once.
+    return books.edit(in_todo if path == books.project.todo else elsewhere)
 
 
 def paired(books: Books, document: Document, backlog: Backlog) -> dict[Task, Story]:
     imported = sources.by_file(backlog.stories).get(sources.label(books.project, document.path), [])
     exported_here = sources.exchanged(books.journal, "export", document.path)
-    return sources.pair(sources.anchors(document), imported, backlog.stories, exported_here=exported_here)
+    return sources.pair(
+        sources.anchors(document), imported, backlog.stories, exported_here=exported_here, in_step=False
+    )
 
 
 def spliced(text: str, splices: Sequence[Splice]) -> str:
@@ -75,17 +75,6 @@ def save(document: Document, text: str) -> bool:
         raise UserError(f"{document.path} was saved meanwhile.", fix="Mark it by hand.")
     files.replace(document.path, text.encode())
     return True
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """A file that is replaced cannot hold its own lock, so its folder does."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _splices(

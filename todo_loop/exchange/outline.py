@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from todo_loop.backlog.markdown import tidy, without_comments
 from todo_loop.backlog.story import Field, State
-from todo_loop.exchange.tasks import Mark, Task, titled
+from todo_loop.exchange.tasks import Mark, Task, single_line, titled
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BOX = re.compile(r"\[([ xX])\]\s+(?=\S)")
@@ -162,7 +162,7 @@ class _Reading:
 
 
 def _plain(text: str) -> str:
-    return " ".join(tidy(without_comments(text)).split())
+    return single_line(without_comments(text))
 
 
 def _is_wrapped(line: str, following: str) -> bool:

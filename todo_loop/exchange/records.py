@@ -111,7 +111,7 @@ def _read_state(task: Task, record: Record, pointer: Pointer, dialect: Dialect) 
             task.add(Field.HANDOFF, record.first("blockedreason") or f"status: {status}")
     for name in FLAGS:
         flag = record.left.get(record.key(name), "absent")
-        if flag is None or flag in (True, False, "true", "false"):
+        if flag in (True, False, "true", "false") or (flag is None and name == "passes"):
             passes = record.take(name) in (True, "true")
             words = ('"true"', '"false"') if isinstance(flag, str) else ("true", "false")
             task.marks.append(Mark((*pointer, record.key(name)), passes, *words))

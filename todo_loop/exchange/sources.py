@@ -6,13 +6,12 @@ A source reads `docs/plan.md#Section › Parent › Name`. It holds no line numb
 import re
 import zlib
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from todo_loop.backlog.markdown import tidy
-from todo_loop.backlog.story import Field, Story
-from todo_loop.exchange.tasks import Document, Task, everything
+from todo_loop.backlog.story import Field, State, Story
+from todo_loop.exchange.tasks import Document, Task, everything, listed_steps, single_line
 from todo_loop.journal.events import Exchanged
 from todo_loop.journal.store import Journal
 from todo_loop.project import Project
@@ -64,43 +63,38 @@ def pair(
     everyone: Sequence[Story],
     *,
     exported_here: bool,
-    may_have_moved: Callable[[Task, Story], bool] = lambda task, story: True,
+    in_step: bool,
 ) -> dict[Task, Story]:
-    """Pair tasks with the stories that were `imported` from their file, or that were exported to it."""
+    """Pair tasks with the stories that were `imported` from their file, or that were exported to it.
+
+    While the two are `in_step`, a finished story's task is ticked, so an open one that is merely like it is new.
+    """
     pairs: dict[Task, Story] = {}
 
-    def match(
-        stories: Sequence[Story],
-        of_story: Callable[[Story], object],
-        of_task: Callable[[Task], object],
-        fits: Callable[[Task, Story], bool] = lambda task, story: True,
-    ) -> None:
+    def match(stories: Sequence[Story], key: Callable[[Story], object], tasks: Mapping[Task, object]) -> None:
         taken = {story.id for story in pairs.values()}
         waiting: dict[object, deque[Story]] = {}
         for story in stories:
             if story.id not in taken:
-                waiting.setdefault(of_story(story), deque()).append(story)
-        for task in anchored:
-            if task not in pairs and (queue := waiting.get(of_task(task))) and fits(task, queue[0]):
-                pairs[task] = queue.popleft()
+                waiting.setdefault(key(story), deque()).append(story)
+        for task, wanted in tasks.items():
+            if task not in pairs and (queue := waiting.get(wanted)):
+                is_new = in_step and task.is_open and queue[0].state is State.DONE
+                if not is_new or (source_of(queue[0])[1], queue[0].title) == exact[task] or task.exported:
+                    pairs[task] = queue.popleft()
 
-    match(imported, lambda story: source_of(story)[1], anchored.get)
-    match(
-        imported, lambda story: _name(source_of(story)[1]), lambda task: _name(anchored[task]), may_have_moved
-    )
-    if any(task.exported for task in anchored):
+    exact = {task: (anchor, single_line(task.title)) for task, anchor in anchored.items()}
+    match(imported, lambda story: (source_of(story)[1], story.title), exact)
+    match(imported, lambda story: source_of(story)[1], anchored)
+    steps = {part for task, story in pairs.items() for part in listed_steps(task, story)}
+    moved = {task: _name(anchor) for task, anchor in anchored.items() if task not in steps}
+    match(imported, lambda story: _name(source_of(story)[1]), moved)
+    if ids := {task: task.name for task in anchored if task.exported}:
         match(
-            everyone,
-            lambda story: (story.id, story.title),
-            lambda task: task.exported and (_id(task), task.title),
+            everyone, lambda story: (story.id, story.title), {task: (task.name, task.title) for task in ids}
         )
-        if exported_here:
-            match(everyone, lambda story: story.id, lambda task: task.exported and _id(task))
+        match(everyone if exported_here else [], lambda story: story.id, ids)
     return pairs
-
-
-def _id(task: Task) -> str:
-    return task.name.rpartition("/")[2]
 
 
 def _name(anchor: str) -> str:
@@ -108,7 +102,7 @@ def _name(anchor: str) -> str:
 
 
 def _short(name: str) -> str:
-    text = " ".join(tidy(name).replace("›", ">").split())
+    text = single_line(name).replace("›", ">")
     if len(text) <= _LONGEST_NAME:
         return text
     return f"{text[: _LONGEST_NAME - 10].rstrip()}… {zlib.crc32(text.encode()):08x}"

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from todo_loop.backlog.story import Field, Kind, Priority, State
+from todo_loop.backlog.markdown import tidy
+from todo_loop.backlog.story import Field, Kind, Priority, State, Story
 from todo_loop.backlog.words import DEFAULT_MODEL
 from todo_loop.exchange.json_places import Pointer
 
 _LONGEST_TITLE = 200
+_STEP = re.compile(r"(?m)^[ \t]*[-*+] \[[ xX]\] (.*)")
 _STATES = {
     State.TODO: "pending todo open new ready active planned backlog notstarted inprogress doing wip "
     "failing failed regressed incomplete",
@@ -94,10 +96,24 @@ def everything(tasks: Iterable[Task]) -> Iterator[Task]:
         yield from everything(task.parts)
 
 
+def steps_of(story: Story) -> list[str]:
+    return [title.strip() for title in _STEP.findall(story.value(Field.STEPS))]
+
+
+def listed_steps(task: Task, story: Story) -> set[Task]:
+    """The task's parts that its story has as steps."""
+    titles = set(steps_of(story)) if task.parts else set()
+    return {part for part in everything(task.parts) if part.title in titles}
+
+
+def single_line(text: str) -> str:
+    return " ".join(tidy(text).split())
+
+
 def titled(text: str, state: State) -> Task:
     """A task whose title is the text's first line. What a title cannot hold is its scope."""
     first, _, rest = text.strip().partition("\n")
-    title = " ".join(first.split())
+    title = single_line(first)
     if len(title) > _LONGEST_TITLE:
         title, rest = title[: _LONGEST_TITLE - 1].rstrip() + "…", text
     task = Task(title, state)
