@@ -6,8 +6,8 @@ from contextlib import suppress
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.markdown import without_comments
 from todo_loop.backlog.parser import parse
-from todo_loop.backlog.story import Field, Language, State
 from todo_loop.backlog.waiting import waiting_for_user
+from todo_loop.backlog.words import GoalState, Language
 from todo_loop.books.books import Books
 from todo_loop.chat.profile import profile
 from todo_loop.chat.state import ChatState
@@ -24,7 +24,7 @@ def prompt(books: Books, state: ChatState, turn: Turn) -> str:
     backlog = parse("")
     with suppress(UserError):
         backlog = books.read()
-    goals = dict.fromkeys(story.value(Field.GOAL) for story in backlog.stories if story.state is State.TODO)
+    goals = [goal for goal in backlog.goals if goal.state is GoalState.ACTIVE][:_MOST_LISTED]
     return render(
         "prompts",
         "chat.md",
@@ -33,7 +33,7 @@ def prompt(books: Books, state: ChatState, turn: Turn) -> str:
         now=f"{books.clock.now().astimezone():%A %Y-%m-%d %H:%M}",
         japanese=backlog.language is Language.JA,
         preamble=one_line(without_comments(backlog.preamble[:20_000]), 1200),
-        goals=[one_line(goal) for goal in goals if goal][:_MOST_LISTED],
+        goals=[one_line(f"{goal.title} ({goal.priority}) {goal.context}", 300) for goal in goals],
         work=_recent_work(books, backlog),
         stuck=[
             f"{each.story} [{each.state}] {one_line(each.title, 100)}: {one_line(each.about)}"
