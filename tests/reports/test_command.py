@@ -1,14 +1,19 @@
 import json
 import os
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from tests.reports.sample import ITEMS, STAMP, Night
-from tests.support.agent import finish
+from tests.support.agent import finish, hit_limit
 from tests.support.night import story
 from todo_loop.journal import events
+from todo_loop.journal.store import Journal
 from todo_loop.reports import pdf
+from todo_loop.reports.finding import run_named
+from todo_loop.reports.gather import gather
 
 
 @pytest.fixture
@@ -109,3 +114,16 @@ def test_before_any_run_nothing_is_written(night):
 
     assert said.code == 2 and "todo-loop run" in said.err
     assert not night.state.exists()
+
+
+def test_a_run_with_two_jobs_and_a_limit_is_measured(night, agent):
+    night.write(story(1, verify="true"), story(2, verify="true"))
+    agent.will(hit_limit(night.clock.now() + timedelta(minutes=20)), on="S-01")
+
+    assert night.run("--all", "--jobs", 2).code == 0
+
+    with closing(Journal(night.project, night.clock)) as journal:
+        report = gather(journal, run_named(journal, None), "run")
+    assert report.timeline.seconds["wait"] == pytest.approx(1200, abs=120)
+    assert report.usage.sessions == len(agent.sessions)
+    assert [(card.checked, len(card.measured.files)) for card in report.cards] == [(True, 1), (True, 1)]

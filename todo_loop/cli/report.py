@@ -18,12 +18,12 @@ def report(
     run: Annotated[
         str | None,
         typer.Argument(
-            metavar="[RUN | check]",
+            metavar="RUN | check",
             help="A run's start, such as 20300131-230000, or its date. Default: the latest.",
         ),
     ] = None,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="After `check`: a JSON file of report entries.")
+        Path | None, typer.Argument(metavar="FILE", help="After `check`: a JSON file of report entries.")
     ] = None,
     show: Annotated[bool, typer.Option("--open", help="Show the page in a browser.")] = False,
     as_json: JsonFlag = False,

@@ -56,6 +56,7 @@ def main() -> int:
     if isinstance(result, int):
         return result
     sys.stdout.buffer.write(result)
+    gc.freeze()
     return 0
 
 

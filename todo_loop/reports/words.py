@@ -58,7 +58,7 @@ _WORDS = {
     "urgent": ("Urgent", "至急"),
     "decisions": ("Waiting for you", "判断待ち"),
     "more decisions": ("Also waiting for you", "その他の判断待ち"),
-    "more below": ("{n} more after the summary", "ほか {n} 件は概要の後に"),
+    "more below": ("{n} more further on", "ほか {n} 件は後述"),
     "more listed": ("`todo-loop list` has {n} more.", "ほか {n} 件は `todo-loop list` で確認できます。"),
     "look first": ("Look at these first", "先に確認するもの"),
     "timeline": ("How the time went", "時間の使い方"),
