@@ -13,11 +13,12 @@ from todo_loop.backlog.graph import Graph
 from todo_loop.backlog.heading import EXAMPLE, heading_language
 from todo_loop.backlog.markdown import mask
 from todo_loop.backlog.story import Field, Language, Priority, State, Story, canonical_id
-from todo_loop.backlog.words import id_number, language_of
+from todo_loop.backlog.words import FINISHED, id_number, language_of
 from todo_loop.errors import UserError, nearest
 
 _MOST_PROBLEMS_SHOWN = 10
 _LANGUAGE_SAMPLE = 4000
+_CHECKBOX = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) *\[[ xX]?\]", re.MULTILINE)
 # Looking a member up on its enum is slow, and picking does it for every story.
 _MEDIUM = Priority.MEDIUM
 
@@ -80,6 +81,10 @@ class Backlog:
         return Language.JA if kana * 10 > len(letters) else Language.EN
 
     @property
+    def is_checklist(self) -> bool:
+        return not self.stories and bool(_CHECKBOX.search(mask(self.preamble)))
+
+    @property
     def newline(self) -> str:
         first = self.gaps[0] + "".join(story.text for story in self.stories[:1])
         return "\r\n" if first.partition("\n")[0].endswith("\r") else "\n"
@@ -120,6 +125,14 @@ class Backlog:
     def goal_of(self, story: Story) -> Goal | None:
         """None too for a goal that is gone, whose name is still in `story.goal`."""
         return self.goals.get(story.goal) if story.goal else None
+
+    def misses_its_goal(self, story: Story) -> bool:
+        """Whether it names a goal that is gone, and has yet to run or to repeat."""
+        matters = story.state not in FINISHED or (story.state is State.DONE and story.repeat)
+        return bool(story.goal and matters and not self.goal_of(story))
+
+    def stories_of(self, goal: Goal) -> list[Story]:
+        return self._by_goal.get(goal.id, [])
 
     def priority_of(self, story: Story) -> Priority:
         """Its own, or else its goal's."""
@@ -165,19 +178,31 @@ class Backlog:
             found.append(Problem(line, *fault))
         return sorted(found, key=lambda problem: problem.line)
 
-    def check(self) -> None:
-        """Raise one error for all that keeps the stories from being run."""
+    def require_sound(self) -> None:
+        """Raise one error for all its problems."""
         if problems := self.problems:
             *earlier, last = problems[:_MOST_PROBLEMS_SHOWN]
             more = len(problems) - _MOST_PROBLEMS_SHOWN
             rest = f"\n{more} more problems are listed by `todo-loop lint`." if more > 0 else ""
             cause = "".join(f"{problem}\n{problem.fix}\n" for problem in earlier) + str(last)
             raise UserError(cause, fix=last.fix + rest)
-        if not self.stories and re.search(r"^[ \t]*(?:[-*+]|\d+[.)]) *\[[ xX]?\]", mask(self.preamble), re.M):
+
+    def check(self) -> None:
+        """Raise one error for all that keeps the stories from being run."""
+        self.require_sound()
+        if self.is_checklist:
             raise UserError(
                 "TODO.md has checkboxes but no stories.",
                 fix=f"Turn them into stories with `todo-loop import TODO.md`, or write `{EXAMPLE}`.",
             )
+
+    @cached_property
+    def _by_goal(self) -> dict[str, list[Story]]:
+        stories: dict[str, list[Story]] = {}
+        for story in self.stories:
+            if goal := self.goal_of(story):
+                stories.setdefault(goal.id, []).append(story)
+        return stories
 
     @cached_property
     def _lines(self) -> list[int]:

@@ -48,6 +48,12 @@ class Editor:
         story = self.backlog.require(id)
         self._put(story, line + story.text[len(story.heading) :])
 
+    def copy_body(self, id: str, original: Story) -> None:
+        """Give a story the text that is under another's heading."""
+        story = self.backlog.require(id)
+        ending = story.text[len(story.text.rstrip()) :]
+        self._put(story, story.heading + original.text[len(original.heading) :].rstrip() + ending)
+
     def set_field(self, id: str, field: Field, text: str) -> None:
         story = self.backlog.require(id)
         if story.value(field) == tidy(text):
@@ -144,7 +150,8 @@ class Editor:
 
     def put_goal(self, text: str) -> None:
         """Add the text of a goal's section as it is."""
-        self.backlog = self._with_block(_place_for_goal(self.backlog), text)
+        block = text.replace("\r\n", "\n").rstrip() + "\n"
+        self.backlog = self._with_block(_place_for_goal(self.backlog), block)
 
     def set_goal_state(self, name: str, state: GoalState) -> None:
         goal, text = self.backlog.goals.require(name), self.backlog.text

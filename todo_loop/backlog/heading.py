@@ -37,7 +37,7 @@ def start_pattern(id: str) -> re.Pattern[str]:
 _START = start_pattern(ID)
 _LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
 _BAR = re.compile("([|｜])")
-_TAIL = re.compile(r"(?:<!--(?:(?!<!--).)*-->|(?<=\s)#+|[|｜])$")
+_TAIL = re.compile(r"(?:(?:[|｜]\s*)?<!--(?:(?!<!--).)*-->|(?<=\s)#+|[|｜])$")
 
 
 class Heading(NamedTuple):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.editor import Editor, blank_line_after
+from todo_loop.backlog.goals import Goal, Section
 from todo_loop.backlog.heading import read_heading
-from todo_loop.backlog.markdown import blocks
+from todo_loop.backlog.markdown import blocks, line_end
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.backlog.words import story_id
@@ -22,7 +23,14 @@ def repaired(before: Backlog, after: Backlog) -> str | None:
     if not _damaged(before, after):
         return None
     mended = after
-    for step in (_without_open_blocks, _with_readable_headings, _with_distinct_ids, _with_lost_stories):
+    for step in (
+        _without_open_blocks,
+        _with_readable_headings,
+        _with_distinct_ids,
+        _with_lost_stories,
+        _with_readable_goals,
+        _with_lost_goals,
+    ):
         mended = parse(step(before, mended), earlier=mended)
     mended = _with_sound_fields(before, mended)
     return before.text if _damaged(before, mended) else mended.text
@@ -31,7 +39,7 @@ def repaired(before: Backlog, after: Backlog) -> str | None:
 def _damaged(before: Backlog, after: Backlog) -> bool:
     if after is before:
         return False
-    if before.graph.positions.keys() - after.graph.positions.keys():
+    if before.graph.positions.keys() - after.graph.positions.keys() or _lost_goals(before, after):
         return True
     if _garbled(after.text, before.text) or (before.text.strip() and not after.text.strip()):
         return True
@@ -120,6 +128,46 @@ def _with_lost_stories(before: Backlog, after: Backlog) -> str:
         pieces += [_whole(story, before.get(story.id), cut_off=cut_off)]
         pieces += _woven(old, _intact(gap, before.gaps), lines)
     return _joined(pieces, before.newline)
+
+
+def _with_readable_goals(before: Backlog, after: Backlog) -> str:
+    """An old goal gets its heading back. A new one that is unreadable or took an ID is left to the backup."""
+    gaps, old = list(after.gaps), {section.id: section for section in before.goals.sections}
+    tolerated = {section.text for section, _ in before.goals.faults()}
+    rivals: dict[str, list[Section]] = {}
+    for section in after.goals.sections:
+        rivals.setdefault(section.id, []).append(section)
+    for section in reversed(after.goals.sections):
+        was = old.get(section.id)
+        if section.text in tolerated:
+            continue
+        if section is not _owner(rivals[section.id], was):
+            text = ""
+        elif isinstance(section.reading, Goal):
+            continue
+        else:
+            text = (
+                was.text[: line_end(was.text, 0)] + section.text[line_end(section.text, 0) :] if was else ""
+            )
+        gap = gaps[section.gap]
+        gaps[section.gap] = gap[: section.start] + text + gap[section.start + len(section.text) :]
+    return Backlog(gaps, after.stories, []).text
+
+
+def _owner(rivals: Sequence[Section], was: Section | None) -> Section:
+    title = was.reading.title if was and isinstance(was.reading, Goal) else ""
+    return next((each for each in rivals if title in _first_line(each.text)), rivals[0])
+
+
+def _lost_goals(before: Backlog, after: Backlog) -> list[Goal]:
+    return [goal for goal in before.goals if not after.goals.get(goal.id)]
+
+
+def _with_lost_goals(before: Backlog, after: Backlog) -> str:
+    editor = Editor(after, b"")
+    for goal in _lost_goals(before, after):
+        editor.put_goal(goal.text)
+    return editor.backlog.text
 
 
 def _woven(old: list[str | Story], gap: str, lines: set[str]) -> list[str]:

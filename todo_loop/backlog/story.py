@@ -15,10 +15,12 @@ from todo_loop.backlog.words import (
     Kind,
     Language,
     Priority,
+    Repeat,
     State,
     canonical_id,
     is_nothing,
     priority_named,
+    repeat_named,
 )
 
 __all__ = [
@@ -67,6 +69,10 @@ class Story:
     @cached_property
     def goal(self) -> str:
         return self.value(Field.GOAL)
+
+    @cached_property
+    def repeat(self) -> Repeat | None:
+        return repeat_named(word) if (word := self.value(Field.REPEAT)) else None
 
     @property
     def priority(self) -> Priority:

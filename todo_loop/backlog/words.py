@@ -67,6 +67,7 @@ class Field(StrEnum):
     SOURCE = "source"
 
 
+FINISHED = (State.DONE, State.CANCELLED)
 DEFAULT_MODEL = "default"
 DASHES = r"\-‐‑‒–—―−－ー─"
 ID = rf"[SsＳｓ][{DASHES}](\d{{1,9}})(?!\d)"

@@ -1,5 +1,6 @@
 """`init` and `lint`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,8 +9,11 @@ from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.story import Language
 from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
 from todo_loop.errors import Exit
+from todo_loop.project import Project
 
 app = typer.Typer()
+
+_DRIFT_FIX = "See `todo-loop doctor`; with --fix it writes a story's note again."
 
 
 @app.command()
@@ -18,30 +22,57 @@ def init(
     lang: Annotated[
         Language, typer.Option(case_sensitive=False, help="The language of TODO.md.")
     ] = Language.EN,
+    refill: Annotated[
+        bool, typer.Option("--refill", help="Also write TODO-lens.md, so that runs add stories.")
+    ] = False,
+    skill: Annotated[
+        bool, typer.Option("--skill", help="Also install the Claude Code skill in this project.")
+    ] = False,
 ) -> None:
     """Write TODO.md and todo-loop.toml, where they do not exist yet."""
     from todo_loop.setup.first_files import start
 
     project = invocation(context).project
     started = start(project, lang)
-    for path in started.kept:
-        say(f"{path.name} exists already, and is left as it is.")
-    for path in started.written:
-        say(f"Wrote {path.name}.")
+    for path in [*started.kept, *started.written]:
+        _tell(project, path, written=path in started.written)
     if project.settings_file in started.written:
         if started.check:
             say(f"`{started.check}` will check every story. To change that, edit `check` in todo-loop.toml.")
         else:
             say("No test command was found. To check every story with one, set `check` in todo-loop.toml.")
-    if project.todo in started.written:
-        say('Next: todo-loop add "What to do" --verify "a command that proves it"')
-    else:
+    if skill:
+        _install_skill(project)
+    backlog = TodoFile(project).read()
+    if refill:
+        from todo_loop.refill.lenses import PROJECT_LENS, write_project_lens
+
+        _tell(project, project.root / PROJECT_LENS, written=bool(write_project_lens(project, backlog)))
+    if backlog.is_checklist:
+        say("TODO.md is a checklist. Next, turn its boxes into stories: todo-loop import TODO.md")
+    elif backlog.stories or backlog.problems:
         say("Next: todo-loop lint")
+    else:
+        say('Next: todo-loop add "What to do" --verify "a command that proves it"')
+
+
+def _install_skill(project: Project) -> None:
+    from todo_loop.setup import skill
+
+    is_new = not (project.root / skill.PLACE).exists()
+    _tell(project, skill.install(project), written=is_new)
+    say('In Claude Code, you can now say "run the TODO until six".')
+
+
+def _tell(project: Project, path: Path, *, written: bool) -> None:
+    name = path.relative_to(project.root)
+    say(f"Wrote {name}." if written else f"{name} exists already, and is left as it is.")
 
 
 @app.command()
 def lint(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Check TODO.md and the settings, and run nothing."""
+    from todo_loop.notes import drift
     from todo_loop.settings import SettingsFiles, combine
     from todo_loop.setup.advice import advice
 
@@ -51,14 +82,19 @@ def lint(context: typer.Context, as_json: JsonFlag = False) -> None:
     if not backlog.problems:
         backlog.check()
     warnings = advice(backlog, has_check=bool(settings.check))
+    drifts = [] if backlog.problems else drift.problems(project, backlog)
     if as_json:
         found = {"problems": backlog.problems, "warnings": warnings}
         listed = {name: [problem._asdict() for problem in problems] for name, problems in found.items()}
+        listed["warnings"] += [
+            {"line": None, "cause": each, "fix": _DRIFT_FIX, "story": None} for each in drifts
+        ]
         show_json({"stories": len(backlog.stories), **listed})
     elif backlog.problems:
         warn("\n".join(f"{problem}\n  {problem.fix}" for problem in backlog.problems))
     else:
         lines = [f"TODO.md:{each.line}: warning: {each.cause}\n  {each.fix}" for each in warnings]
+        lines += [f"warning: {each}\n  {_DRIFT_FIX}" for each in drifts]
         count = len(backlog.stories)
         say("\n".join([*lines, f"TODO.md has {count} {'story' if count == 1 else 'stories'} and no errors."]))
     if backlog.problems:

@@ -8,9 +8,10 @@ import typer
 
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import why_waiting
-from todo_loop.backlog.story import Field, State, Story, verify_value
-from todo_loop.backlog.words import require_kind, require_priority, require_state
+from todo_loop.backlog.story import State, Story
+from todo_loop.backlog.words import require_kind, require_state
 from todo_loop.books.books import Books
+from todo_loop.cli import story_options as options
 from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
 from todo_loop.errors import UserError
 from todo_loop.grading import verdicts
@@ -42,43 +43,29 @@ def set_story(
     story_id: StoryId,
     state: Annotated[str | None, typer.Option(help="`done` runs its checks first.")] = None,
     title: Annotated[str | None, typer.Option(help="What to do, in a line.")] = None,
-    scope: Annotated[str | None, typer.Option(help="What to change, and what to leave alone.")] = None,
-    done_when: Annotated[str | None, typer.Option(help="What is true once it is done.")] = None,
-    verify: Annotated[list[str] | None, typer.Option(help="A command that proves it. Repeatable.")] = None,
-    depends: Annotated[list[str] | None, typer.Option(help="IDs or exact titles. Repeatable.")] = None,
-    kind: Annotated[str | None, typer.Option(help="build or research.")] = None,
-    model: Annotated[str | None, typer.Option(help="A model's name, codex or codex:<model>.")] = None,
-    priority: Annotated[str | None, typer.Option(help="high, medium or low.")] = None,
-    effects: Annotated[str | None, typer.Option(help="What it does outside the project.")] = None,
-    evidence: Annotated[str | None, typer.Option(help="What shows that it is done.")] = None,
-    handoff: Annotated[str | None, typer.Option(help="What the next session should know.")] = None,
-    goal: Annotated[str | None, typer.Option(help="The goal that it serves.")] = None,
-    estimate: Annotated[str | None, typer.Option(help="How long it should take.")] = None,
-    repeat: Annotated[str | None, typer.Option(help="How often it comes back.")] = None,
-    assignee: Annotated[str | None, typer.Option(help="A person's story is never run.")] = None,
-    source: Annotated[str | None, typer.Option(help="Where it came from.")] = None,
+    scope: options.Scope = None,
+    done_when: options.DoneWhen = None,
+    verify: options.Verify = None,
+    depends: options.Depends = None,
+    steps: options.Steps = None,
+    kind: options.KindName = None,
+    model: options.Model = None,
+    priority: options.PriorityName = None,
+    goal: options.GoalName = None,
+    estimate: options.Estimate = None,
+    repeat: options.RepeatName = None,
+    assignee: options.Assignee = None,
+    effects: options.Effects = None,
+    evidence: options.Evidence = None,
+    handoff: options.Handoff = None,
+    source: options.Source = None,
     force: Annotated[bool, typer.Option("--force", help="Mark it done without its checks.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Change a story's state or fields. An empty value clears a field."""
     from todo_loop.steering import setting
 
-    given = {
-        Field.SCOPE: scope,
-        Field.DONE_WHEN: done_when,
-        Field.VERIFY: verify_value([each for each in verify if each.strip()]) if verify else None,
-        Field.DEPENDS: ", ".join(depends) if depends else None,
-        Field.EFFECTS: effects,
-        Field.EVIDENCE: evidence,
-        Field.HANDOFF: handoff,
-        Field.PRIORITY: priority and require_priority(priority).value,
-        Field.GOAL: goal,
-        Field.ESTIMATE: estimate,
-        Field.REPEAT: repeat,
-        Field.ASSIGNEE: assignee,
-        Field.SOURCE: source,
-    }
-    fields = {field: text for field, text in given.items() if text is not None}
+    fields = options.given_fields(context)
     new_kind, new_state = require_kind(kind) if kind else None, require_state(state) if state else None
     edits = setting.Edits(title, new_kind, model, new_state, fields)
     if edits == setting.Edits():

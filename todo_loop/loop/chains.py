@@ -4,7 +4,8 @@ from graphlib import TopologicalSorter
 from statistics import median
 
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.story import Field, State
+from todo_loop.backlog.story import Field
+from todo_loop.backlog.words import FINISHED
 from todo_loop.times import estimate
 
 
@@ -13,7 +14,7 @@ def chain_lengths(backlog: Backlog) -> dict[str, float]:
     seconds = {story.id: estimate(story.value(Field.ESTIMATE)) for story in backlog.stories}
     typical = median([value for value in seconds.values() if value] or [1.0])
     after = {story.id: [each.id for each in backlog.dependents(story)] for story in backlog.stories}
-    over = {story.id for story in backlog.stories if story.state in (State.DONE, State.CANCELLED)}
+    over = {story.id for story in backlog.stories if story.state in FINISHED}
     lengths: dict[str, float] = {}
     for story in TopologicalSorter(after).static_order():
         own = 0 if story in over else seconds[story] or typical

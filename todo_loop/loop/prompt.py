@@ -17,6 +17,7 @@ from todo_loop.times import duration
 _LONGEST_PREAMBLE = 1200
 _MOST_DEPENDENCIES = 12
 _ALL_HANDOFFS = 3000
+_LONGEST_CONTEXT = 2000
 
 
 @cache
@@ -33,6 +34,7 @@ def story_prompt(
     room = _ALL_HANDOFFS // max(1, len(dependencies))
     may_split = not (record.parent or attempt.has_split or approval)
     preamble = backlog.preamble.strip()
+    goal = backlog.goal_of(story)
     verify = run.books.verify(story)
     return render(
         "prompts",
@@ -46,6 +48,7 @@ def story_prompt(
         check=run.settings.check,
         red_before=record.check_before is not None and not record.check_before.passed,
         preamble=preamble if "\n" in preamble and len(preamble.encode()) <= _LONGEST_PREAMBLE else "",
+        goal=goal and (goal.id, one_line(goal.title), clipped(goal.context, _LONGEST_CONTEXT)),
         handoffs=[
             (d.id, one_line(d.title), d.state, clipped(d.value(Field.HANDOFF), room)) for d in dependencies
         ],

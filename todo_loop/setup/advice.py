@@ -7,10 +7,10 @@ from functools import lru_cache
 from todo_loop.backlog.backlog import Backlog, Problem
 from todo_loop.backlog.markdown import mask
 from todo_loop.backlog.story import Field, State, Story, verify_commands
-from todo_loop.backlog.words import field_named
+from todo_loop.backlog.words import FINISHED, field_named
 from todo_loop.errors import nearest
+from todo_loop.times import estimate
 
-_FINISHED = (State.DONE, State.CANCELLED)
 _LABEL = re.compile(r"^(?P<bullet>[-*+] +)?(?P<name>[^\s:：][^\n:：]{0,19})[:：]", re.MULTILINE)
 
 
@@ -18,12 +18,25 @@ def advice(backlog: Backlog, *, has_check: bool) -> list[Problem]:
     return [
         Problem(backlog.line(story), cause, fix, story.id)
         for story in backlog.stories
-        if story.state not in _FINISHED
         for cause, fix in _about(backlog, story, has_check)
     ]
 
 
 def _about(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tuple[str, str]]:
+    if (word := story.value(Field.REPEAT)) and not story.repeat and story.state is not State.CANCELLED:
+        yield f"{story.id} will not repeat: {word[:40]!r} is not known.", "Use daily, weekly or monthly."
+    if backlog.misses_its_goal(story):
+        yield (
+            f"{story.id} has the goal {story.goal[:80]!r}, which is not in TODO.md.",
+            f"Add it with `todo-loop goal add`, or clear it with `todo-loop set {story.id} --goal none`.",
+        )
+    if story.state not in FINISHED:
+        yield from _about_open(backlog, story, has_check)
+
+
+def _about_open(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tuple[str, str]]:
+    if (word := story.value(Field.ESTIMATE)) and estimate(word) is None:
+        yield f"{word[:40]!r}, in {story.id}, is not an estimate.", "Write it like 45m or 1.5h."
     for needed in backlog.dependencies(story):
         if needed.state is State.CANCELLED:
             yield (

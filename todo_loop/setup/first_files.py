@@ -33,11 +33,12 @@ def start(project: Project, language: Language) -> Started:
         ),
         project.settings_file: render("templates", "todo-loop.toml", check=check),
     }
-    written = [path for path, text in texts.items() if _create(path, text)]
+    written = [path for path, text in texts.items() if create(path, text)]
     return Started(written, [path for path in texts if path not in written], check)
 
 
-def _create(path: Path, text: str) -> bool:
+def create(path: Path, text: str) -> bool:
+    """Write a file unless it exists, and say whether it was written."""
     try:
         with path.open("xb") as file:
             file.write(text.encode())
