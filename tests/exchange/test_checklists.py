@@ -38,6 +38,7 @@ def test_a_checklist_keeps_its_order_sections_and_steps(desk):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("- [", "* [").replace("[x]", "[X]").rstrip(),
         lambda text: text.replace("\n  - ", "\n\t- ").replace("] ", "]  "),
+        lambda text: text.replace("- [", "-\xa0[").replace("[ ]", "[\xa0]"),
     ],
 )
 def test_a_list_as_people_save_it_gives_the_same_stories(desk, saved):

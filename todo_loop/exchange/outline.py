@@ -77,7 +77,7 @@ class _Reading:
 
     def read(self) -> Outline:
         parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).disable(["inline", "text_join"])
-        tokens = parser.parse(self._text.removeprefix("\ufeff"))
+        tokens = parser.parse(self._text.removeprefix("\ufeff").replace("\xa0", " "))
         for index, token in enumerate(tokens):
             if token.type == "list_item_open" and token.map:
                 self._items.append(_Item(token.map[1]))
@@ -133,7 +133,7 @@ class _Reading:
 
     def _task(self, text: str, line: int) -> Task:
         at = self._text.index("[", self._starts[line]) + 1
-        ticked = self._text[at] != " "
+        ticked = self._text[at] in "xX"
         title = _plain(text).removeprefix("- ") or "…"
         task = titled(title, State.DONE if ticked else _open_state(title))
         if task.state is State.NEEDS_USER:

@@ -12,7 +12,7 @@ from todo_loop.exchange.outline import blanked, without_front_matter
 from todo_loop.exchange.tasks import Document
 
 _LIMIT_MB = 20
-_JSON = re.compile(r'\ufeff?\s*(?:\{\s*["}/]|\[\s*(?:[{"]|\]\s*\Z))')
+_JSON = re.compile(r'\ufeff?\s*(?://|```json|\{\s*["}/]|\[\s*(?:[{"]|\]\s*\Z))')
 
 
 def read_file(path: Path) -> Document:

@@ -157,7 +157,7 @@ def _read_fields(task: Task, record: Record) -> None:
     task.add(Field.EVIDENCE, record.first("evidence"))
     task.add(Field.ASSIGNEE, record.first("assignee", "assignedto"))
     if minutes := record.first("estimateminutes"):
-        task.add(Field.ESTIMATE, f"{minutes}m")
+        task.add(Field.ESTIMATE, f"{minutes.removesuffix('.0')}m")
     if record.left.get(record.key("recurring")) in (*_REPEATS, "none"):
         task.add(Field.REPEAT, record.first("recurring").replace("none", ""))
     rest = {key: value for key, value in record.left.items() if not _BOOKKEEPING.fullmatch(plain_key(key))}

@@ -27,7 +27,8 @@ def label(project: Project, path: Path) -> str:
 def source_of(story: Story) -> tuple[str, str]:
     """The file's label and the task's anchor. A `source` that a person wrote for people has no anchor."""
     name, _, anchor = story.value(Field.SOURCE).partition("\n")[0].strip().partition("#")
-    return (name, anchor) if name and anchor and "://" not in name else ("", "")
+    is_ours = name and anchor and "//" not in name and not name.endswith(" ")
+    return (name, anchor) if is_ours else ("", "")
 
 
 def path_of(project: Project, name: str) -> Path:
