@@ -174,6 +174,18 @@ def test_a_reply_is_in_the_next_refill_and_plan(phone, agent, night):
     assert {s.role for s in agent.sessions if "leave billing alone" in s.prompt} == {"refill", "plan"}
 
 
+def test_a_tick_reads_the_inbox_even_when_the_check_in_is_off(phone, agent, night):
+    night.hook("inbox.sh", "true")
+    phone.tick()
+    night.hook("inbox.sh", """echo '{"id": 1, "text": "leave billing alone"}'""")
+
+    phone.tick()
+    phone.tick()
+
+    assert [reply["text"] for reply in phone.state["recent_replies"]] == ["leave billing alone"]
+    assert phone.messages[-1].startswith("Noted") and not agent.sessions
+
+
 def test_the_session_is_told_of_the_project_and_the_user(phone, agent, night):
     night.write(story(1, "Mend it", state="blocked", handoff="No sample file"), story(2, "Export"))
     assert night.cli("goal", "add", "Ship by June").code == 0
@@ -197,7 +209,6 @@ def test_test_mode_sends_ten_in_ten_minutes_and_ends(phone, agent, monkeypatch):
     phone.chat("set", "interval", "4h")
     phone.chat("test", "on")
     assert phone.state["interval"] == "every 1m"
-    monkeypatch.setattr(chat, "_TEST_TICK_SEC", 60)
 
     phone.chat("tick", "--through-test")
 

@@ -16,7 +16,7 @@ app.add_typer(chat, name="chat")
 
 Shared = Annotated[bool, typer.Option("--shared", help="Allow a channel that other people read.")]
 _AS_TEXT = {"ignore_unknown_options": True}
-_TEST_TICK_SEC = 3
+_TEST_TICK_SEC = 5
 
 
 @chat.command()
@@ -109,8 +109,13 @@ def tick(
     with store.editing(call.project, call.clock.now()) as state:
         state.job_id = job if state.test_mode_enabled else ""
     # The end of test mode clears the job, and a second `test on` takes it over.
-    while store.read(call.project, call.clock.now()).job_id == job and _tick(call):
-        call.clock.sleep(_TEST_TICK_SEC)
+    next_tick = call.clock.awake()
+    while store.read(call.project, call.clock.now()).job_id == job:
+        if call.clock.awake() >= next_tick:
+            next_tick = call.clock.awake() + _TEST_TICK_SEC
+            if not _tick(call):
+                return
+        call.clock.sleep(0.5)
 
 
 @chat.command(context_settings=_AS_TEXT)
@@ -179,12 +184,16 @@ def _choose_channels(call: Invocation, shared: bool, command: str) -> None:
 def _tick(call: Invocation) -> bool:
     """Return False if a signal asked us to stop."""
     from todo_loop.chat import ticking
+    from todo_loop.chat.replies import take_reply
+    from todo_loop.inbox.polling import poll_once
 
+    settings = call.books.settings()
+    poll_once(call.books, settings, on_reply=take_reply)
     if not ticking.is_due(call.project, call.clock.now()):
         return True
     from todo_loop.runs.run import open_errand
 
-    with open_errand(call.books, call.books.settings()) as run:
+    with open_errand(call.books, settings) as run:
         ticking.tick(run)
         return not run.stopping.reason
 
