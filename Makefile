@@ -18,7 +18,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev $(TOOLS)/node_modules
+bench: .venv/.dev $(TOOLS)/node_modules tests/benchmarks/peers/node_modules
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 lock: .venv/.dev
@@ -38,9 +38,9 @@ $(BIN)/python:
 	@touch $@ .venv/.product
 
 # Without npm or micromamba, the tests that need their programs are skipped, and say why.
-$(TOOLS)/node_modules: $(TOOLS)/package-lock.json
+%/node_modules: %/package-lock.json
 	@if command -v npm >/dev/null; then \
-		cd $(TOOLS) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error; fi
+		cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error; fi
 
 $(TOOLS)/conda:
 	@if command -v micromamba >/dev/null; then \

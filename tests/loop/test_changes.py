@@ -155,3 +155,11 @@ def test_nothing_is_pushed_unless_the_user_set_push(night, agent, tmp_path):
     os.environ["TODO_LOOP_PUSH"] = "1"
     night.run("--commit")
     assert git(tmp_path / "remote.git", "log", "-1", "--format=%s") == "Story 2"
+
+
+def test_a_done_that_changed_no_file_can_still_be_undone(night, agent):
+    night.write(story(1))
+    agent.will(finish())
+    night.run()
+
+    assert night.cli("undo", "S-01").code == 0 and night.states == {"S-01": "blocked"}

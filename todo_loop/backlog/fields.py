@@ -109,7 +109,8 @@ def written_value(text: str, indent: str) -> str:
     if not text:
         return ""
     first, *rest = escape(text).split("\n")
-    if rest and (first[0].isspace() or "```" in first or "~~~" in first):
+    is_list = first.startswith("- " if rest else "- [")
+    if is_list or (rest and (first[0].isspace() or "```" in first or "~~~" in first)):
         return indented([first, *rest], indent)
     return f" {first}{indented(rest, indent)}"
 

@@ -9,6 +9,7 @@ from todo_loop.books.books import Books
 from todo_loop.books.phrases import phrase
 from todo_loop.errors import Exit, UserError
 from todo_loop.journal.events import Changed, Reverted
+from todo_loop.journal.record import Record
 from todo_loop.runs.run import changes_of
 from todo_loop.steering.sources import tick_source
 from todo_loop.workspace.changes import Applied, Changes, Conflict, Nothing
@@ -36,8 +37,7 @@ def require_changes(books: Books) -> Changes:
 def undo(books: Books, story_id: str, reason: str) -> Reversion:
     story, changes = books.sound().require(story_id), require_changes(books)
     outcome = changes.undo(story.id)
-    if isinstance(outcome, Nothing) and changes.is_undone(story.id) and story.state is State.DONE:
-        # An earlier `undo` was killed between the files and TODO.md.
+    if isinstance(outcome, Nothing) and story.state is State.DONE and _had_nothing_left(books, changes, story):
         outcome = Applied((), books.project.backups)
     applied = _applied(books, story, "undo", outcome)
 
@@ -72,6 +72,11 @@ def redo(books: Books, story_id: str) -> Reversion:
     if (after := books.edit(change)).state is State.DONE:
         tick_source(books, None, after, done=True)
     return _reversion(books, story, applied)
+
+
+def _had_nothing_left(books: Books, changes: Changes, story: Story) -> bool:
+    """It changed no file, or an earlier `undo` was killed between the files and TODO.md."""
+    return changes.is_undone(story.id) or Record.of(books.journal, story.id).changed_nothing
 
 
 def _applied(

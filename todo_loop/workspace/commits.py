@@ -92,6 +92,9 @@ def _commit(changes: Changes, story_id: str, record: Record, message: str) -> Co
             tree = merged
         if tree == start:
             return NotCommitted("The story changed nothing that could be committed.")
+        for edit in (edit for pair in record.ticks for edit in store.trees.edits(pair)):
+            # A list that the user has not committed is no reason to hold the story back.
+            tree = tree if isinstance(merged := staging.merge(tree, [edit]), Conflict) else merged
         if isinstance(index := staging.index_edits(Pair(start, tree), record.staged), Conflict):
             return _entangled(index, "staged")
     sha = _commit_tree(git, tree, parent, message)
@@ -110,6 +113,7 @@ def _settle(changes: Changes, story_id: str) -> Record:
         if _is_on_branch(git, pending.sha):
             update_index(git, pending.index, id_length=len(pending.sha))
             record.commit, record.uncommitted = pending.sha, record.uncommitted[pending.pair_count :]
+            record.ticks = []
         record.committing = None
         changes.records.put(story_id, record)
     return record

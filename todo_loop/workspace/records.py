@@ -37,6 +37,8 @@ class Record:
     undone: bool = False
     uncommitted: list[Pair] = field(default_factory=list)
     """Every session, undo and redo since the story's last commit."""
+    ticks: list[Pair] = field(default_factory=list)
+    """Its ticks in other backlogs, which join its next commit where they can, and which no undo merges."""
     staged: list[str] = field(default_factory=list)
     """The paths that were already staged when one of its sessions began."""
     session: str = ""
@@ -53,6 +55,7 @@ class Record:
             "pairs": _pairs(data["pairs"]),
             "taken": [_pairs(group) for group in data["taken"]],
             "uncommitted": _pairs(data["uncommitted"]),
+            "ticks": _pairs(data["ticks"]),
             "unlanded": data["unlanded"] and Pair(*data["unlanded"]),
             "committing": data["committing"] and Committing.parse(data["committing"]),
         }
@@ -60,7 +63,8 @@ class Record:
 
     @property
     def trees(self) -> set[str]:
-        groups = (self.pairs, self.uncommitted, *self.taken, [self.unlanded] if self.unlanded else [])
+        unlanded = [self.unlanded] if self.unlanded else []
+        groups = (self.pairs, self.uncommitted, self.ticks, *self.taken, unlanded)
         return {tree for pairs in groups for pair in pairs for tree in pair}
 
     @property
