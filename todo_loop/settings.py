@@ -110,6 +110,8 @@ class Settings(BaseModel):
     """Send nothing, by any hook or URL."""
     notify: list[str] = []
     """Where to send notifications, as Apprise URLs."""
+    inbox: str = ""
+    """A private ntfy topic from which to take replies and commands, as an Apprise URL."""
 
     grade: bool = False
     """Have a second model grade each story that a run finishes."""
@@ -157,9 +159,9 @@ class Settings(BaseModel):
 
 # The project's file gets committed and cloned, so it may not spend, publish or name a program.
 _PROGRAMS = ("claude", "codex", "grade_claude", "grade_codex", "srt", "mcp_config")
-USER_ONLY = frozenset({"billing", "overage", "push", "notify", *_PROGRAMS})
+USER_ONLY = frozenset({"billing", "overage", "push", "notify", "inbox", *_PROGRAMS})
 # These hold credentials, so they are never copied or shown.
-SECRET = frozenset({"notify"})
+SECRET = frozenset({"notify", "inbox"})
 OFF = frozenset({"0", "false", "no", "off"})
 
 
@@ -177,6 +179,10 @@ class SettingsFiles:
 
 def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "todo-loop" / "config.toml"
+
+
+def user_state() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "todo-loop"
 
 
 def variable(name: str) -> str:

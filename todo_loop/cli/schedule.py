@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, warn
-from todo_loop.schedule.job import Format, Timing
+from todo_loop.errors import UserError
+from todo_loop.schedule.job import CHAT_SPAN, Format, Timing
 
 if TYPE_CHECKING:
     from todo_loop.schedule.rehearsal import Rehearsal
@@ -27,6 +28,9 @@ def schedule(
         str | None,
         typer.Option(metavar="SPAN", help="A heartbeat, such as 30m: one story, 15 minutes at most."),
     ] = None,
+    chat: Annotated[
+        bool, typer.Option("--chat", help=f"Read the inbox and check in when due, every {CHAT_SPAN}.")
+    ] = False,
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable for the job.")
     ] = None,
@@ -40,13 +44,14 @@ def schedule(
 ) -> None:
     """Write a job that starts runs by itself, and print how to register it. Nothing is registered."""
     here = invocation(context)
+    every = CHAT_SPAN if chat and times is None and every is None else every
     if fire:
-        return _fire(here, fire, Timing.read(times, every), until)
+        return _fire(here, fire, Timing.read(times, every), until, chat=chat)
     from todo_loop.schedule import rehearsal, writing
 
     written = None
     if not rehearse or any((times, every, until, refill_only, env, format)):
-        order = writing.Order(Timing.read(times, every), format, until, refill_only, env or [], label)
+        order = writing.Order(Timing.read(times, every), format, until, refill_only, env or [], label, chat)
         written = writing.write(here.project, order, here.clock.now())
     rehearsals = rehearsal.rehearse(here.project, written.label if written else label) if rehearse else []
     if as_json:
@@ -59,11 +64,20 @@ def schedule(
     raise typer.Exit(max((each.exit_code for each in rehearsals), default=0))
 
 
-def _fire(here: Invocation, label: str, timing: Timing, until: str | None) -> None:
+def _fire(here: Invocation, label: str, timing: Timing, until: str | None, *, chat: bool) -> None:
     from todo_loop.books.books import Books
-    from todo_loop.schedule.firing import fire
+    from todo_loop.chat.replies import take_reply
+    from todo_loop.inbox.polling import poll_once
+    from todo_loop.schedule import firing
 
-    if argv := fire(Books(here.project, here.clock, say), label, timing, until):
+    books = Books(here.project, here.clock, say)
+    # First, so that a story which a reply frees is ready. `chat tick` polls by itself.
+    if not chat and not firing.is_rehearsal():
+        try:
+            poll_once(books, books.settings(), take_reply)
+        except (UserError, OSError) as error:
+            warn(f"The inbox was not read: {error}")
+    if argv := firing.fire_chat(books, label) if chat else firing.fire(books, label, timing, until):
         os.execv(argv[0], argv)
 
 

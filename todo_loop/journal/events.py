@@ -271,6 +271,23 @@ class Delivered(Event):
 
 
 @dataclass(frozen=True)
+class Heard(Event):
+    """A message came in. Its text is not kept, as it may hold a code."""
+
+    source: str
+    verb: str
+    refusal: str = ""
+
+
+@dataclass(frozen=True)
+class Polled(Event):
+    """A source of the inbox has this problem, or no longer has one."""
+
+    source: str
+    problem: str
+
+
+@dataclass(frozen=True)
 class Noticed(Event):
     """Something that the user should hear of in the morning."""
 

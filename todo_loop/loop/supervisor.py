@@ -13,6 +13,7 @@ from todo_loop.errors import Exit, UserError
 from todo_loop.journal import events
 from todo_loop.journal.record import awaiting
 from todo_loop.loop.chains import chain_lengths
+from todo_loop.loop.check_ins import CheckIns
 from todo_loop.loop.closing import Turn
 from todo_loop.loop.grades import Grades
 from todo_loop.loop.job import Worker
@@ -25,6 +26,7 @@ from todo_loop.reports import store
 from todo_loop.runs.pauses import Pause
 from todo_loop.runs.run import Run
 from todo_loop.runs.stopping import CTRL_C
+from todo_loop.steering.repeating import bring_due
 
 # A limit refuses at once, so a probe that has lasted this long has got through.
 _PROBE_SEC = 3
@@ -43,7 +45,8 @@ class Supervisor:
     def __init__(self, run: Run, sites: Sites, messenger: Messenger, unclosed: list[str]) -> None:
         self._run, self._sites, self._unclosed = run, sites, unclosed
         self._worker = Worker(run, sites, messenger)
-        self._waiter = Waiter(run, messenger)
+        self._listener, self._check_ins = messenger.listener, CheckIns(run)
+        self._waiter = Waiter(run, messenger, self._check_ins.is_due)
         self._refiller = Refiller(run, partial(store.save, run.project, "create", run.stamp))
         self._threads = ThreadPoolExecutor(run.settings.jobs)
         self._jobs: dict[Future[Turn | None], _Job] = {}
@@ -56,17 +59,22 @@ class Supervisor:
 
     def supervise(self) -> Stop:
         try:
+            if self._listener:
+                self._listener.start()
             stop = self._refill_only() if self._run.settings.refill_only else self._loop()
         except BaseException:
             self._run.stopping.reason = self._run.stopping.reason or "an error"
             raise
         finally:
             self._threads.shutdown()
+            if self._listener:
+                self._listener.end()
         self._grades.give_up()
         failed = self._tally.any_blocked or self._refill_failed
         return Stop(stop.reason, stop.code or (Exit.FAILED if failed else Exit.FINE))
 
     def _loop(self) -> Stop:
+        bring_due(self._run.books)
         while True:
             step = self._fill_seats()
             if self._jobs:
@@ -92,6 +100,9 @@ class Supervisor:
                 continue
             if stop := self._closed():
                 return stop
+            if self._check_ins.take():
+                self._start(_Job("chat", holds_dependents=False), self._check_ins.tick)
+                continue
             step = self._next(backlog)
             if grade and isinstance(step, NothingReady):
                 return Wait(grade)
@@ -164,14 +175,23 @@ class Supervisor:
         match step:
             case Wait(pause=pause):
                 return self._wait_out(pause)
-            case NothingReady() if self._refills():
-                return self._refill()
             case NothingReady():
-                return Stop("nothing is ready")
+                return self._find_work()
             case UserError():
                 self._unreadable_since = self._unreadable_since or self._run.clock.now()
                 return self._closed() or self._waiter.for_mending(step, self._unreadable_since)
         return step
+
+    def _find_work(self) -> Stop | None:
+        if self._listener:
+            self._listener.poll()
+        bring_due(self._run.books)
+        backlog = self._run.books.read()
+        if backlog.problems or self._run.closed() or not isinstance(self._next(backlog), NothingReady):
+            return None
+        if self._refills():
+            return self._refill()
+        return None if self._waiter.for_reply(backlog) else Stop("nothing is ready")
 
     def _wait_out(self, pause: Pause) -> Stop | None:
         if not (stop := give_up_on(pause, self._run.window, self._run.clock.now())):

@@ -1,23 +1,28 @@
-"""Passing idle time: until a limit resets, or until TODO.md is mended."""
+"""Passing idle time: until a limit resets, the user replies or TODO.md is mended."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from todo_loop.backlog.backlog import Backlog
 from todo_loop.errors import Exit, UserError
+from todo_loop.inbox.codes import ASKS
 from todo_loop.journal.events import Waited
 from todo_loop.loop.messenger import Messenger
 from todo_loop.loop.next_step import Stop, describe
+from todo_loop.masking import one_line
 from todo_loop.runs.pauses import Pause
 from todo_loop.runs.run import Run
-from todo_loop.times import duration
+from todo_loop.times import duration, when
 
 TICK_SEC = 0.5
 _PATIENCE_WITH_THE_FILE = timedelta(minutes=30)
+# A story that repeats may have fallen due.
+_LOOK_AGAIN = timedelta(minutes=30)
 
 
 class Waiter:
-    def __init__(self, run: Run, messenger: Messenger) -> None:
-        self._run, self._messenger = run, messenger
+    def __init__(self, run: Run, messenger: Messenger, check_in_is_due: Callable[[], bool]) -> None:
+        self._run, self._messenger, self._check_in_is_due = run, messenger, check_in_is_due
         self._announced: object = None
         self._notified: datetime | None = None
 
@@ -39,7 +44,29 @@ class Waiter:
             if self._notified != pause.resume_at:
                 self._messenger.waiting(pause.event)
             self._notified = pause.resume_at if pause.event.known else pause.since
-        self.idle(pause.event.cause, reason, pause.resume_at, resumes=True)
+        self.idle(pause.event.cause, reason, pause.resume_at, resumes=True, woken=self._check_in_is_due)
+
+    def for_reply(self, backlog: Backlog) -> bool:
+        """Wait a while if a reply could let work go on, and return whether it could."""
+        run, listener = self._run, self._messenger.listener
+        if not (listener and listener.inbox.can_hear and run.window.until and run.window.closes):
+            return False
+        if not (asking := [story.id for story in backlog.stories if story.state in ASKS]):
+            return False
+        shown = f"your reply about {one_line(', '.join(asking), 60)}"
+        if self._announced != shown:
+            self._announced = shown
+            run.log(f"Waiting for {shown}, until {when(run.window.closes, run.clock.now())}.")
+        saved = self._last_saved()
+        # A reply may have landed since the backlog was read.
+        if run.books.preview().text == backlog.text:
+            until = min(run.window.closes, run.clock.now() + _LOOK_AGAIN)
+            listener.expect(reply=True)
+            self.idle(
+                "reply", shown, until, woken=lambda: self._last_saved() != saved or self._check_in_is_due()
+            )
+            listener.expect(reply=False)
+        return True
 
     def for_mending(self, error: UserError, since: datetime) -> Stop | None:
         run = self._run

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from todo_loop.masking import masked, printable
+from todo_loop.masking import masked, one_line, printable
 
-Occasion = Literal["run", "create", "limit", "unusable", "urgent", "request"]
+Occasion = Literal["run", "create", "limit", "unusable", "urgent", "request", "chat", "reply"]
+# Every title starts with it, by which the inbox knows what it must not read back.
+MARK = "[todo-loop "
 
 _BEFORE_A_BREAK = re.compile(
     r"(?<![A-Za-z0-9])@(?=\w)|@(?=(?:everyone|here|channel|all|room)\b)"  # a mention
@@ -28,6 +30,23 @@ class Message:
     @property
     def text(self) -> str:
         return inert("\n".join([self.title, *self.lines]))
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a reply to one request must say."""
+
+    address: str
+    code: str
+    receipt: str
+    grants: list[str]
+
+    def command(self, verb: str, story: str) -> str:
+        return f"{self.address} {verb} {story} {self.code}"
+
+
+def heading(project: str) -> str:
+    return f"{MARK}{one_line(project, 60)}]"
 
 
 def inert(text: str) -> str:

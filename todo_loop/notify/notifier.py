@@ -5,36 +5,27 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.waiting import waiting_for_user
-from todo_loop.backlog.words import State
 from todo_loop.clock import Clock
 from todo_loop.errors import Exit
 from todo_loop.journal.events import Delivered, Event, Paused, RunEnded, SessionEnded
 from todo_loop.journal.store import Entry, Journal
 from todo_loop.masking import one_line
 from todo_loop.notify import approvals, services
-from todo_loop.notify.message import Message
+from todo_loop.notify.message import Message, heading
+from todo_loop.notify.requests import Requests, Url, WayBack, told
 from todo_loop.notify.wording import Wording
 from todo_loop.project import Project
 from todo_loop.settings import Settings
 from todo_loop.workspace.hooks import Hooks
 
-# Further requests of the same moment share one message.
-_MOST_REQUESTS = 5
 # A schedule may meet the same signed-out agent every half hour.
 _REMINDER_SEC = 12 * 3600
-
-
-@dataclass(frozen=True)
-class _Url:
-    url: str
-    channel: str
 
 
 class Notifier:
@@ -46,7 +37,7 @@ class Notifier:
         self._project, self._journal, self._settings = project, journal, settings
         self._hooks, self._clock = hooks, clock
         self._urls = [
-            _Url(url, services.channel(url, number)) for number, url in enumerate(settings.notify, 1)
+            Url(url, services.channel(url, number)) for number, url in enumerate(settings.notify, 1)
         ]
         self._send_sh = project.state / "send.sh"
         self._notify_sh = top / ".local/todo-loop/notify.sh"
@@ -93,8 +84,8 @@ class Notifier:
                 each.id for each in self._journal.find(SessionEnded, last=50) if each.event.output_tokens
             ]
             since = self._clock.now().timestamp() - _REMINDER_SEC
-            told = _told(self._journal.find(Delivered, after=max(worked, default=0), since=since))
-            self._to_urls([url for url in self._urls if (url.channel, key) not in told], message, [key])
+            sent = told(self._journal.find(Delivered, after=max(worked, default=0), since=since))
+            self._to_urls([url for url in self._urls if (url.channel, key) not in sent], message, [key])
             self._to_hooks([message], message.text)
 
     def urgent(self, backlog: Backlog, story_id: str, text: str) -> None:
@@ -105,42 +96,52 @@ class Notifier:
             self._to_urls(self._urls, message)
             self._to_hooks([message], message.text)
 
-    def needs_user(self, backlog: Backlog) -> None:
+    def check_in(self, text: str) -> None:
         if self._is_off():
             return
+        with self._harmless("chat"):
+            message = Message("chat", heading(self._project.root.name), [text])
+            self._to_urls(self._urls, message)
+            # A hook's chat may be the inbox, which knows our messages by their title.
+            listens = self._settings.inbox or (self._project.state / "inbox.sh").exists()
+            message = message if listens else Message("chat", text, [])
+            self._to_hooks([message], message.text)
+
+    def acknowledge(self, message: Message) -> None:
+        with self._harmless("reply"):
+            self._to_urls(self._urls, message)
+            self._to_hooks([message], message.text)
+
+    def needs_user(self, backlog: Backlog, back: WayBack | None = None) -> None:
+        if self._is_off() and not back:
+            return
         with self._harmless("request"):
-            if self._urls:
-                self._requests_to_urls(backlog)
+            if self._urls or back:
+                requests = Requests(self._journal, self._wording(backlog), back)
+                requests.send(self._urls, self._deliver, self._request_to_hooks)
             self._approvals.send(backlog)
 
-    def _requests_to_urls(self, backlog: Backlog) -> None:
-        requests = {
-            f"{each.story}:{approvals.fingerprint(each.state + each.about)}:"
-            f"{approvals.asked_at(self._journal, each.story, each.state)}": each
-            for each in waiting_for_user(backlog)
-            if each.state is not State.BLOCKED
-        }
-        wording, told = self._wording(backlog), _told(self._journal.find(Delivered) if requests else [])
-        for url in self._urls:
-            new = [key for key in requests if (url.channel, key) not in told]
-            single, rest = (
-                (new, []) if len(new) <= _MOST_REQUESTS + 1 else (new[:_MOST_REQUESTS], new[_MOST_REQUESTS:])
-            )
-            if all(self._to_url(url, wording.request(requests[key]), [key]) for key in single) and rest:
-                self._to_url(url, wording.requests([requests[key] for key in rest]), rest)
+    def _request_to_hooks(self, message: Message) -> str | None:
+        """What a hook prints is not logged, as it may repeat the code."""
+        ran = self._hooks.run(self._send_sh, "run", "", stdin=message.text)
+        ran = ran or self._hooks.run(self._notify_sh, stdin=message.text)
+        if not ran:
+            return None
+        return ran.problem and f"The hook that sends requests ended with code {ran.exit_code}"
 
-    def _to_urls(self, urls: Sequence[_Url], message: Message, keys: Sequence[str] = ("",)) -> None:
+    def _to_urls(self, urls: Sequence[Url], message: Message, keys: Sequence[str] = ("",)) -> None:
         # Side by side, so that one dead server does not delay the others.
         with ThreadPoolExecutor(len(urls) or 1) as threads:
             list(threads.map(partial(self._to_url, message=message, keys=keys), urls))
 
-    def _to_url(self, url: _Url, message: Message, keys: Sequence[str]) -> bool:
-        problem = services.deliver(url.url, message, min(services.LIMIT_SEC, self._settings.hook_limit_sec))
+    def _to_url(self, url: Url, message: Message, keys: Sequence[str]) -> None:
+        problem = self._deliver(url, message)
         for key in keys:
-            self._journal.append(
-                Delivered(url.channel, message.occasion, problem and f"{url.channel} {problem}", key)
-            )
-        return not problem
+            self._journal.append(Delivered(url.channel, message.occasion, problem, key))
+
+    def _deliver(self, url: Url, message: Message) -> str:
+        problem = services.deliver(url.url, message, min(services.LIMIT_SEC, self._settings.hook_limit_sec))
+        return problem and f"{url.channel} {problem}"
 
     def _to_hooks(self, for_send: Sequence[Message], for_notify: str) -> None:
         called = False
@@ -172,7 +173,3 @@ class Notifier:
                 with suppress(Exception):
                     problem = one_line(f"{type(error).__name__}: {error}")
                     self._journal.append(Delivered("todo-loop", occasion, problem))
-
-
-def _told(deliveries: Sequence[Entry[Delivered]]) -> set[tuple[str, str]]:
-    return {(entry.event.channel, entry.event.key) for entry in deliveries if not entry.event.problem}

@@ -40,6 +40,14 @@ _PHRASES = {
     "urgent": ("urgent, from {id}", "{id} から緊急の連絡"),
     "awaiting-approval": ("{id} awaits your approval", "{id} が承認待ち"),
     "needs-user": ("{id} needs your answer", "{id} が回答待ち"),
+    "grants": ("Guards lifted: {grants}", "解除されるガード: {grants}"),
+    "reply with": ("To reply from here, send:", "ここから返信するには:"),
+    "cut": (
+        "This is too long for a message. Read all of it with: todo-loop show {id}",
+        "長いため一部を省いています。全文は: todo-loop show {id}",
+    ),
+    "approve": ("Approve", "承認"),
+    "reject": ("Reject", "却下"),
     "several": ("{count} more stories wait for you", "ほか {count} 件が対応待ち"),
     "request": (
         "ID: {id}\nProject: {root}\nTODO: {todo}\nHeading: {heading}\n"

@@ -23,7 +23,9 @@ def channel(url: str, number: int) -> str:
 
 def problems(urls: Sequence[str]) -> list[str]:
     """What is wrong with the URLs as they are written. Nothing is sent."""
-    return [f"{channel(url, number)} {_UNUSABLE}." for number, url in enumerate(urls, 1) if not _service(url)]
+    return [
+        f"{channel(url, number)} {_UNUSABLE}." for number, url in enumerate(urls, 1) if not service_for(url)
+    ]
 
 
 def deliver(url: str, message: Message, limit_sec: float) -> str:
@@ -44,7 +46,7 @@ def deliver(url: str, message: Message, limit_sec: float) -> str:
     return outcome[-1]
 
 
-def _service(url: str) -> "NotifyBase | None":
+def service_for(url: str) -> "NotifyBase | None":
     from apprise import Apprise, AppriseAsset
 
     # Without these, Apprise starts threads of its own and adds a logo that the phone fetches from the web.
@@ -56,10 +58,10 @@ def _send(url: str, message: Message) -> str:
     from apprise import Apprise, NotifyFormat, NotifyType
     from apprise.attachment.file import AttachFile
 
-    if not (service := _service(url)):
+    if not (service := service_for(url)):
         return _UNUSABLE
     title = inert(message.title)
-    body = _fitted(inert("\n".join(message.lines)), service.body_maxlen - len(title.encode()))
+    body = fitted(inert("\n".join(message.lines)), service.body_maxlen - len(title.encode()))
     kind = NotifyType.WARNING if message.alarming else NotifyType.INFO
     # A server may refuse a file that its kind of service takes. The words must still arrive.
     attaches = message.pdf and service.attachment_support
@@ -71,7 +73,7 @@ def _send(url: str, message: Message) -> str:
     return one_line(f"failed: {_without_parts_of(url, said)}" if said else "failed")
 
 
-def _fitted(body: str, room: int) -> str:
+def fitted(body: str, room: int) -> str:
     """Some services count bytes, and escaping adds a few."""
     room = max(room * 4 // 5, 100)
     size = len(body)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
@@ -11,16 +11,19 @@ from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready
 from todo_loop.backlog.waiting import Waiting, waiting_for_user
 from todo_loop.backlog.words import Language, State, nothing, spelled
+from todo_loop.books.reasons import stop_reason
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry
 from todo_loop.masking import one_line
-from todo_loop.notify.message import Message
+from todo_loop.notify.message import Message, Offer, heading
 from todo_loop.notify.phrases import phrase
 from todo_loop.times import when
 
 E = TypeVar("E", bound=events.Event)
 
 _MOST_LISTED = 10
+# With the rest of a request, it fits in a message of ntfy, Slack or Telegram.
+_WHOLE_BYTES = 2400
 _PRE_RUN = "pre-run.sh"
 _LEDGER = "The ledger"
 # A session that ended so, before its first tool call, was no work on its story.
@@ -58,7 +61,8 @@ class Wording:
 
     def run(self) -> Message:
         ended = [entry.event for entry in self._all(events.RunEnded)]
-        lines = [*self._bullets(), self.say("stopped", reason=one_line(ended[-1].reason if ended else "-"))]
+        reason = stop_reason(self.backlog.language, ended[-1].reason) if ended else "-"
+        lines = [*self._bullets(), self.say("stopped", reason=one_line(reason))]
         alarming = any(each.exit_code for each in ended)
         return Message("run", self._title(self._ran()), [*lines, self._next()], alarming=alarming)
 
@@ -93,6 +97,21 @@ class Wording:
         title = self._title(self.say(waiting.state, id=waiting.story))
         return Message("request", title, [one_line(waiting.title), *quoted, waiting.command])
 
+    def coded_request(self, waiting: Waiting, offer: Offer) -> tuple[Message, dict[str, str]]:
+        """With the text that each of its buttons sends. What cannot be shown whole cannot be approved."""
+        plain, verbs = self.request(waiting), ["reject"]
+        lines = list(plain.lines)
+        if waiting.state is State.AWAITING_APPROVAL:
+            grants = ", ".join(offer.grants) or nothing(self.backlog.language)
+            lines.insert(-1, self.say("grants", grants=grants))
+            if len(plain.text.encode()) <= _WHOLE_BYTES:
+                verbs.insert(0, "approve")
+            else:
+                lines.append(self.say("cut", id=waiting.story))
+        buttons = {self.say(verb): offer.command(verb, waiting.story) for verb in verbs}
+        lines += [self.say("reply with"), *buttons.values(), f"{offer.command('answer', waiting.story)} TEXT"]
+        return replace(plain, lines=lines), buttons if waiting.state is State.AWAITING_APPROVAL else {}
+
     def requests(self, waiting: Sequence[Waiting]) -> Message:
         title = self._title(self.say("several", count=len(waiting)))
         return Message("request", title, [f"- {line}" for line in self._for_you(waiting)])
@@ -109,7 +128,7 @@ class Wording:
         return ["create", "run"] if self._work else ["create"]
 
     def _title(self, text: str) -> str:
-        return f"[todo-loop {one_line(self.name, 60)}] {self.now.astimezone():%Y-%m-%d %H:%M} {text}"
+        return f"{heading(self.name)} {self.now.astimezone():%Y-%m-%d %H:%M} {text}"
 
     def _ran(self) -> str:
         outcomes = Counter(work.outcome for work in self._work.values() if work.began)

@@ -3,11 +3,13 @@
 import os
 import sys
 from contextlib import closing, suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
+from todo_loop.agents.sign_in import signed_in
 from todo_loop.backlog.picking import ready
 from todo_loop.books.books import Books
-from todo_loop.errors import UserError
+from todo_loop.errors import Exit, UserError
+from todo_loop.journal.events import Delivered, RunEnded
 from todo_loop.processes.lock import is_held
 from todo_loop.runs.pauses import standing
 from todo_loop.schedule import labels, records
@@ -17,12 +19,27 @@ from todo_loop.times import next_time, when
 REHEARSAL = "TODO_LOOP_REHEARSAL"
 
 _HEARTBEAT = ["--count", "1", "--no-refill", "--end", f"+{HEARTBEAT_MINUTES}m"]
+_REMINDER = timedelta(hours=12)
+_RETRY = timedelta(hours=3)
+
+
+def is_rehearsal() -> bool:
+    return bool(os.environ.get(REHEARSAL))
+
+
+def fire_chat(books: Books, label: str) -> list[str]:
+    if is_rehearsal():
+        return _command(books, "chat", "status")
+    firing = records.Firing(books.clock.now().timestamp(), "idle")
+    with suppress(OSError):
+        records.save_firing(books.project, labels.checked(label), firing)
+    return _command(books, "chat", "tick")
 
 
 def fire(books: Books, label: str, timing: Timing, until: str | None) -> list[str] | None:
     """Record the firing. Return the command line of the run to start, if one is to start."""
-    run = [sys.executable, "-P", "-m", "todo_loop", "-C", str(books.project.root), "run"]
-    if os.environ.get(REHEARSAL):
+    run = _command(books, "run")
+    if is_rehearsal():
         return [*run, "--dry-run", *(_HEARTBEAT if timing.minutes else ["--until", until] if until else [])]
     labels.checked(label)
     now = books.clock.now()
@@ -37,6 +54,10 @@ def fire(books: Books, label: str, timing: Timing, until: str | None) -> list[st
     return [*run, *flags] if outcome == "started" else None
 
 
+def _command(books: Books, *words: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "todo_loop", "-C", str(books.project.root), *words]
+
+
 def _heartbeat(books: Books, now: datetime) -> tuple[records.Outcome, list[str]]:
     if is_held(books.project.root):
         return "idle", []
@@ -48,7 +69,26 @@ def _heartbeat(books: Books, now: datetime) -> tuple[records.Outcome, list[str]]
         models = (model for story in ready(backlog) for model in (story.model, *fallback))
         if all(any(pause.covers(model) for pause in pauses) for model in models):
             return "idle", []
+        if _is_still_unusable(books, now):
+            return "idle", []
     return "started", _HEARTBEAT
+
+
+def _is_still_unusable(books: Books, now: datetime) -> bool:
+    """Whether a run would only repeat the last one's report that the agent cannot be used."""
+    endings = books.journal.find(RunEnded, last=2)
+    failed = [each.event.exit_code == Exit.AGENT_UNUSABLE for each in endings]
+    # A missing program is reported before a run has begun.
+    since = books.journal.find(Delivered, after=endings[-1].id if endings else 0)
+    told = [each.at for each in since if each.event.occasion == "unusable"]
+    told += [endings[-1].at] if failed[-1:] == [True] else []
+    if not told or (age := now - datetime.fromtimestamp(max(told), UTC)) >= _REMINDER:
+        return False
+    with suppress(UserError):
+        if signed_in(books.settings(), os.environ):
+            # A revoked credential or a lack of credit shows only in a session.
+            return failed == [True, True] and age < _RETRY
+    return True
 
 
 def _timed(

@@ -13,6 +13,7 @@ from todo_loop.times import CLOCK_TIME, SPAN, clock_time, occurrences, span
 Format = Literal["launchd", "systemd", "cron"]
 
 HEARTBEAT_MINUTES = 15
+CHAT_SPAN = "5m"
 # A scheduler may fire a little before our clock shows its time.
 EARLY = timedelta(minutes=1)
 

@@ -1,12 +1,12 @@
 """A job's name, which no other project of this user's may have."""
 
 import hashlib
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
 from todo_loop.errors import UserError
+from todo_loop.settings import user_state
 
 _PREFIX = "local.todo-loop"
 
@@ -34,8 +34,7 @@ def choose(root: Path, suffix: str, wanted: str | None) -> str:
 
 def _claim(label: str, root: Path) -> Path | None:
     """Return the project that has the label now, or None if that cannot be recorded."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    link = state / "todo-loop" / "labels" / label
+    link = user_state() / "labels" / label
     with suppress(OSError):
         link.parent.mkdir(parents=True, exist_ok=True)
         if not link.exists():

@@ -29,6 +29,13 @@ class Order:
     refill_only: bool
     variables: Sequence[str]
     label: str | None
+    chat: bool = False
+
+    @property
+    def suffix(self) -> str:
+        if self.timing.minutes:
+            return ".chat" if self.chat else ".heartbeat"
+        return ".refill" if self.refill_only else ""
 
 
 @dataclass(frozen=True)
@@ -45,11 +52,16 @@ class Written:
 
 def write(project: Project, order: Order, now: datetime) -> Written:
     TodoFile(project).read()
+    if order.chat and (order.timing.times or order.until or order.refill_only or order.label):
+        raise UserError(
+            "--chat makes the project's one check-in job, which has no times of day, window or label.",
+            fix="Give only --every with it. `todo-loop chat set` changes when check-ins are sent.",
+        )
     extras = environment.read_extras(order.variables)
     extras |= {variable("refill_only"): "1"} if order.refill_only else {}
     variables = environment.for_job(project, combine(SettingsFiles.read(project), {}), extras)
     settings = environment.settings_under(variables, project, {"until": order.until})
-    if order.timing.minutes and (order.until or settings.refill_only):
+    if order.timing.minutes and not order.chat and (order.until or settings.refill_only):
         raise UserError(
             "--every makes a heartbeat, which has no window and never refills.",
             fix="Drop --until and --refill-only, or give times of day instead of --every.",
@@ -66,9 +78,9 @@ def write(project: Project, order: Order, now: datetime) -> Written:
         *order.timing.arguments,
     ]
     argv += ["--until", order.until] if order.until else []
+    argv += ["--chat"] if order.chat else []
     _require_one_line({"The project's path or --until": " ".join(argv), **variables})
-    suffix = ".heartbeat" if order.timing.minutes else ".refill" if order.refill_only else ""
-    label, format = labels.choose(project.root, suffix, order.label), order.format or _native_format()
+    label, format = labels.choose(project.root, order.suffix, order.label), order.format or _native_format()
     job = Job(label, format, order.timing, [*argv, "--fire", label], variables, now.timestamp())
     rendered = formats.render(job, project)
     for path, data in rendered.files.items():
@@ -77,7 +89,7 @@ def write(project: Project, order: Order, now: datetime) -> Written:
     return Written(
         label,
         format,
-        _describe(order.timing, settings),
+        _describe(order, settings),
         files=list(map(str, rendered.files)),
         register=rendered.register,
         remove=[*rendered.remove, shlex.join(["rm", str(records.job_file(project, label))])],
@@ -102,8 +114,10 @@ def _require_one_line(texts: dict[str, str]) -> None:
             )
 
 
-def _describe(timing: Timing, settings: Settings) -> str:
-    if timing.minutes:
+def _describe(order: Order, settings: Settings) -> str:
+    if order.chat:
+        work = "reads the inbox and sends a check-in if one is due"
+    elif order.timing.minutes:
         work = f"works on one ready story for at most {HEARTBEAT_MINUTES} minutes"
     elif settings.refill_only:
         work = "refills the backlog"
@@ -111,7 +125,7 @@ def _describe(timing: Timing, settings: Settings) -> str:
         work = f"works until {settings.until}"
     else:
         work = f"works on {settings.count} stories" if (settings.count or 1) > 1 else "works on one story"
-    return f"{work}, {timing}"
+    return f"{work}, {order.timing}"
 
 
 def _warnings(project: Project, format: Format) -> Iterator[str]:

@@ -1,0 +1,62 @@
+"""What a message asks for."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from todo_loop.notify.message import MARK
+
+Verb = Literal["approve", "reject", "answer", "status", "stop", "reply", "unclear"]
+
+_DIGITS = r"(?<!\d)\d{4}[-‐－ ]?\d{4}[-‐－ ]?\d{4}(?!\d)"
+_CODE = re.compile(r"(?<![\w-])\d{4}[-‐－]\d{4}[-‐－]\d{4}(?![\d-])")
+_ADDRESS = re.compile(r"\[([\w.-]+)\](?!\()\s*")
+_DECISION = re.compile(
+    rf"[`/]?(?:todo-loop\s+)?(?P<verb>approve|reject|answer)\s+(?P<story>s[-‐－]?\d+)\b[\s:,]*"
+    rf"(?P<code>{_DIGITS})?[`.]?[\s:,]*(?P<text>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_WORD = re.compile(r"[`/]?(?:todo-loop\s+)?(status|stop)[`.!?。]*")
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: Verb
+    story: str = ""
+    code: str = ""
+    text: str = ""
+
+
+def is_ours(text: str) -> bool:
+    """Whether some todo-loop sent it. A chat may have put markup before the title."""
+    return bool(re.match(rf"[\W_]*{re.escape(MARK)}", text))
+
+
+def address(folder: str) -> str:
+    """What a message starts with to reach one project alone."""
+    name = re.sub(r"[^\w.-]", "-", unicodedata.normalize("NFKC", folder))
+    return f"[{name[:60]}]"
+
+
+def read(message: str, folder: str) -> Command | None:
+    """None if the message is empty, or is for another project."""
+    text = message.strip()
+    if named := _ADDRESS.match(text):
+        if address(named[1]).casefold() != address(folder).casefold():
+            return None
+        text = text[named.end() :]
+    if word := _WORD.fullmatch(_plain(text)):
+        return Command(cast("Verb", word[1]))
+    if match := _DECISION.fullmatch(text):
+        code = re.sub(r"\D", "", _plain(match["code"] or ""))
+        words = _CODE.sub("[code]", match["text"])
+        return Command(cast("Verb", _plain(match["verb"])), _plain(match["story"]), code, words)
+    if _CODE.search(text):
+        # A mistyped command. As a reply, its code would end up in a prompt.
+        return Command("unclear")
+    return Command("reply", text=text) if text else None
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
