@@ -21,6 +21,12 @@ def test_only_its_own_goals_context_reaches_a_story_and_it_is_bounded(night, age
     assert "G-01 Goal 1: Local only." in prompt and "Other" not in prompt and len(prompt) < 3000
 
 
+def test_a_story_is_not_shown_the_boxes_of_an_imported_checklist(night, agent):
+    night.write("Use tabs.\n\n- [ ] Another task\n\n", story(1))
+    night.run()
+    assert "Use tabs." in agent.sessions[0].prompt and "Another task" not in agent.sessions[0].prompt
+
+
 def test_a_paused_goal_waits_and_a_lost_one_only_warns(night, agent):
     night.write(goal(1), story(1, goal="Goal 1"), story(2, goal="G-09"))
     assert "Its open story waits" in night.cli("goal", "pause", "goal 1").out

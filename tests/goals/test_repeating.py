@@ -91,3 +91,12 @@ def test_a_paused_goal_brings_no_copy_until_it_is_resumed(night):
 def test_nothing_is_written_where_no_story_repeats(night):
     night.write(story(1, state="done"))
     assert brought(night) == [] and not night.state.exists()
+
+
+def test_a_run_does_the_copy_that_is_due_and_no_more(night, agent):
+    night.write(story(1, repeat="daily"))
+    night.clock.starting_at("2030-05-01T12:00")
+    night.run("--all")
+    pass_days(night, 3)
+    assert night.run("--all").code == 0
+    assert agent.stories == ["S-01", "S-02"]

@@ -18,7 +18,7 @@ from todo_loop.errors import UserError, nearest
 
 _MOST_PROBLEMS_SHOWN = 10
 _LANGUAGE_SAMPLE = 4000
-_CHECKBOX = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) *\[[ xX]?\]", re.MULTILINE)
+CHECKBOX = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) *\[[ xX]?\]", re.MULTILINE)
 # Looking a member up on its enum is slow, and picking does it for every story.
 _MEDIUM = Priority.MEDIUM
 
@@ -82,7 +82,7 @@ class Backlog:
 
     @property
     def is_checklist(self) -> bool:
-        return not self.stories and bool(_CHECKBOX.search(mask(self.preamble)))
+        return not self.stories and bool(CHECKBOX.search(mask(self.preamble)))
 
     @property
     def newline(self) -> str:

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 from functools import cache
+from itertools import filterfalse
 
-from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.backlog import CHECKBOX, Backlog
 from todo_loop.backlog.story import Field, Language, Story, verify_commands
 from todo_loop.journal.events import Approved
 from todo_loop.journal.record import Record
@@ -33,7 +34,8 @@ def story_prompt(
     dependencies = backlog.dependencies(story)[-_MOST_DEPENDENCIES:]
     room = _ALL_HANDOFFS // max(1, len(dependencies))
     may_split = not (record.parent or attempt.has_split or approval)
-    preamble = backlog.preamble.strip()
+    # The boxes of an imported checklist are other stories' work.
+    preamble = "\n".join(filterfalse(CHECKBOX.match, backlog.preamble.splitlines())).strip()
     goal = backlog.goal_of(story)
     verify = run.books.verify(story)
     return render(
