@@ -18,9 +18,7 @@ def demo(context: typer.Context) -> None:
 
     here = invocation(context)
     here.folder = stage.set_up(Path(mkdtemp(prefix="todo-loop-demo-")).resolve())
-    say(
-        "This is the real supervisor, working with a SCRIPTED agent. No model is called and nothing is spent.\n"
-    )
+    say("The supervisor is real. The agent is SCRIPTED, so no model is called.\n")
     try:
         with stage.environment(here.folder):
             start(context, {"until": "+10m"})
