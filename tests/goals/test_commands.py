@@ -141,3 +141,21 @@ def test_the_real_claude_lists_the_skill_and_an_edited_one_is_kept(night, real_c
     skill = night.root / ".claude/skills/todo-loop/SKILL.md"
     skill.write_text("mine")
     assert "SKILL.md exists already" in night.cli("init", "--skill").out and skill.read_text() == "mine"
+
+
+def test_import_makes_real_goals_once(night):
+    goals = [
+        {"id": "g1", "title": "Voice", "priority": "high", "context": "No cloud", "status": "paused"},
+        {"id": "g2", "title": "Later", "status": "completed"},
+    ]
+    tasks = [{"id": "t1", "goal_id": "g1", "title": "Listen", "status": "pending"}]
+    (source := night.root / "tasks.json").write_text(json.dumps({"goals": goals, "tasks": tasks}))
+    night.cli("import", source)
+    night.todo.write_text(night.todo.read_text().replace("— Voice", "— Speech"))
+    night.cli("import", source)
+    listed = night.cli("goal", "list", "--json").json
+    assert [(each["title"], each["state"], each["context"], each["stories"]) for each in listed] == [
+        ("Speech", "paused", "No cloud", ["S-01"]),
+        ("Later", "done", "", []),
+    ]
+    assert night.cli("list", "--json").json[0]["priority"] == "high"

@@ -111,7 +111,9 @@ def _has_skills(cwd: Path) -> bool:
         *(folder / ".claude" for folder in (cwd, *cwd.parents)),
         *user.glob("plugins/cache/*/*/*"),
     ]
-    return any(any(folder.glob("skills/*/SKILL.md")) for folder in folders)
+    # Our own skill is for the user's sessions, and no reason to pay for the tool in a run.
+    skills = (skill for folder in folders for skill in folder.glob("skills/*/SKILL.md"))
+    return any(skill.parent.name != "todo-loop" for skill in skills)
 
 
 def _session_settings(request: Request, guard: Guard, settings: Settings) -> dict[str, Any]:

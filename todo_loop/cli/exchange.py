@@ -41,7 +41,7 @@ def import_(
     path = file if file.exists() and not path.exists() else path
     imported = import_backlog(Books(called.project, called.clock, warn), path, dry_run=dry_run)
     if as_json:
-        added = [story.as_json() for story in imported.added]
+        added = [imported.backlog.as_json(story) for story in imported.added]
         facts = {"already": imported.already, "warnings": imported.warnings, "dry_run": dry_run}
         show_json({"format": imported.shape, "added": added, **facts})
     else:

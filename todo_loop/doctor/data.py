@@ -42,11 +42,8 @@ def stories(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
 def lost_goals(backlog: Backlog) -> Iterator[Finding]:
     """Never mended: only the user knows whether the goal should come back, or the story go."""
     for story in backlog.stories:
-        if not story.goal or story.state is State.CANCELLED or backlog.goal_of(story):
-            continue
-        repeats = story.value(Field.REPEAT)
-        if repeats or story.state is not State.DONE:
-            what = f"{story.id} repeats for" if repeats else f"{story.id} belongs to"
+        if backlog.misses_its_goal(story):
+            what = f"{story.id} repeats for" if story.repeat else f"{story.id} belongs to"
             message = f"{what} a goal that is not in TODO.md: {one_line(story.goal)}."
             fix = f"Add the goal with `todo-loop goal add`, or: todo-loop set {story.id} --goal none"
             yield Finding("goal", "problem", message, fix, story=story.id)

@@ -36,10 +36,8 @@ def draft(tasks: Sequence[Task], known: Mapping[Task, Story], sources: Mapping[T
         }
         if steps:
             fields[Field.STEPS] = "\n".join(steps.values())
-        if priority := task.priority or (task.goal and task.goal.priority):
-            fields[Field.PRIORITY] = priority.value
-        if task.goal:
-            fields[Field.GOAL] = task.goal.title
+        if task.priority:
+            fields[Field.PRIORITY] = task.priority.value
         depends = tuple(known[each].id if each in known else sources[each] for each in needs[task])
         result.drafts.append(
             Draft(task.title, task.kind, task.model, task.state, sources[task], depends, fields)

@@ -97,7 +97,7 @@ def _export_features(books: Books, backlog: Backlog) -> tuple[Outcome, dict[str,
         if story.state is State.DONE and not mark.is_done
     ]
     first = int(max((task.rank or 0 for task in document.tasks), default=0))
-    order = sorted(backlog.stories, key=lambda story: list(Priority).index(story.priority))
+    order = sorted(backlog.stories, key=lambda story: list(Priority).index(backlog.priority_of(story)))
     ranks = {story.id: rank for rank, story in enumerate(order, start=first + 1)}
     if missing:
         splices.append(

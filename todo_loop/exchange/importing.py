@@ -1,26 +1,28 @@
 """`import`: add a story for each task of another tool's file that has none yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.drafts import section_text
+from todo_loop.backlog.drafts import section_text, title_text
 from todo_loop.backlog.editor import Editor
 from todo_loop.backlog.heading import level
 from todo_loop.backlog.parser import parse
-from todo_loop.backlog.story import State, Story
+from todo_loop.backlog.story import Draft, Field, Priority, State, Story
+from todo_loop.backlog.words import GoalState, goal_state_named
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
 from todo_loop.exchange import reading, sources
 from todo_loop.exchange.drafting import Drafted, draft
-from todo_loop.exchange.tasks import Document, Task
+from todo_loop.exchange.tasks import Document, Goal, Task
 from todo_loop.journal.events import Exchanged
 
 
 @dataclass
 class Imported:
     shape: str
+    backlog: Backlog
     added: list[Story] = field(default_factory=list)
     already: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -36,8 +38,10 @@ def import_backlog(books: Books, path: Path, *, dry_run: bool) -> Imported:
             raise UserError(str(problem), fix=problem.fix)
         read = [_with_tasks(reading.read_todo(project.todo, editor.backlog))] if is_todo else documents
         result, drafted = _plan(books, read, editor.backlog)
-        ids = editor.add(drafted.drafts) if dry_run else books.add(editor, drafted.drafts, origin="import")
+        drafts = _with_goals(editor, read, drafted)
+        ids = editor.add(drafts) if dry_run else books.add(editor, drafts, origin="import")
         _head_sections(editor, [task.section or path.name for task in drafted.tasks])
+        result.backlog = editor.backlog
         result.added = [editor.backlog.require(id) for id in ids]
         return result
 
@@ -96,7 +100,34 @@ def _plan(books: Books, documents: Sequence[Document], backlog: Backlog) -> tupl
         for task, story in known.items()
         if task.state is State.DONE and story.state not in (State.DONE, State.CANCELLED)
     ]
-    return Imported(documents[0].shape, already=len(known), warnings=list(dict.fromkeys(warnings))), drafted
+    return Imported(
+        documents[0].shape, backlog, already=len(known), warnings=list(dict.fromkeys(warnings))
+    ), drafted
+
+
+def _with_goals(editor: Editor, documents: Sequence[Document], drafted: Drafted) -> list[Draft]:
+    """Add the missing goals, except one whose tasks all came earlier: the user has renamed or removed it."""
+    needed = {task.goal for task in drafted.tasks}
+    served = {task.goal for document in documents for task in document.tasks}
+    ids = {
+        goal: _goal_id(editor, goal)
+        for document in documents
+        for goal in document.goals
+        if goal in needed or goal not in served
+    }
+    return [
+        replace(draft, fields={**draft.fields, Field.GOAL: ids[task.goal]}) if task.goal else draft
+        for draft, task in zip(drafted.drafts, drafted.tasks, strict=True)
+    ]
+
+
+def _goal_id(editor: Editor, goal: Goal) -> str:
+    if present := editor.backlog.goals.get(title_text(goal.title, "goal")):
+        return present.id
+    state = goal_state_named(goal.status) or GoalState.ACTIVE
+    return editor.add_goal(
+        goal.title, priority=goal.priority or Priority.MEDIUM, context=goal.context, state=state
+    )
 
 
 def _head_sections(editor: Editor, sections: Sequence[str]) -> None:

@@ -41,6 +41,7 @@ def read(path: Path, text: str) -> Document:
     top = root if isinstance(root, dict) else {}
     goals = _goals(top.get("goals"))
     document = Document(path, text, "proactive-tasks list" if goals else found[0].shape, [])
+    document.goals = list(goals.values())
     for listing in found:
         dialect = _dialect(listing, Record(top), goals, document.warnings)
         for number, (key, values) in enumerate(listing.records.items(), start=1):
@@ -94,7 +95,7 @@ def _goals(listed: object) -> dict[str, Goal]:
     records = [Record(goal) for goal in _members(listed).values() if isinstance(goal, dict)]
     return {
         id: Goal(
-            goal.first("title"),
+            goal.first("title") or id,
             priority_of(goal.first("priority")),
             goal.first("context"),
             goal.first("status"),

@@ -87,6 +87,7 @@ class Document:
     shape: str
     tasks: list[Task]
     warnings: list[str] = field(default_factory=list)
+    goals: list[Goal] = field(default_factory=list)
 
 
 def everything(tasks: Iterable[Task]) -> Iterator[Task]:

@@ -14,6 +14,7 @@ from todo_loop.processes.lock import is_held
 from todo_loop.runs.pauses import standing
 from todo_loop.schedule import labels, records
 from todo_loop.schedule.job import EARLY, HEARTBEAT_MINUTES, Timing
+from todo_loop.steering.repeating import bring_due
 from todo_loop.times import next_time, when
 
 REHEARSAL = "TODO_LOOP_REHEARSAL"
@@ -63,6 +64,7 @@ def _heartbeat(books: Books, now: datetime) -> tuple[records.Outcome, list[str]]
         return "idle", []
     # A backlog that cannot be read is for the run to restore, or to report.
     with suppress(UserError):
+        bring_due(books)
         backlog, pauses = books.preview(), standing(books.journal, now)
         backlog.check()
         fallback = [model] if pauses and (model := books.settings().fallback_model) else []
