@@ -1,11 +1,13 @@
 """What a person or a session waits for, against the start-up of an empty typer program."""
 
 import json
+import math
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
+from itertools import cycle, islice
 from statistics import median
 
 from tests.benchmarks import importing, report
@@ -39,7 +41,7 @@ def _ms(seconds):
 
 
 def _gap(runner, stories):
-    """Less the agent's own start-up, which is the gap that a bare loop leaves."""
+    """Less the agent's own start-up, which is the least gap that a bare loop leaves."""
     with trial(runner, independent(stories)) as tried:
         if stories > SESSIONS:
             tried.commands = [[TODO_LOOP, "run", "--no-report", "--count", SESSIONS]]
@@ -47,7 +49,7 @@ def _gap(runner, stories):
         gap = median(tried.gaps())
         for _ in range(SESSIONS):
             tried.start([tried.agent, "[job 1]"]).wait()
-        return gap - median(tried.gaps()[SESSIONS:]), _medians(tried.root, EMPTY)[0]
+        return gap - min(tried.gaps()[SESSIONS:]), _medians(tried.root, EMPTY)[0]
 
 
 def gap(options):
@@ -67,8 +69,9 @@ def _age(project, stories, events):
     with closing(sqlite3.connect(project.journal_file)) as database, database:
         copy = """INSERT INTO events (at, run, story, session, kind, data)
             SELECT at, run, ?1, session || ?1, kind, data FROM events WHERE story = ?2"""
-        while database.execute("SELECT count(*) FROM events").fetchone()[0] < events:
-            database.executemany(copy, ((name, last) for name in names))
+        there, each = database.execute("SELECT count(*), sum(story = ?) FROM events", (last,)).fetchone()
+        copies = max(math.ceil((events - there) / each), len(names))
+        database.executemany(copy, ((name, last) for name in islice(cycle(names), copies)))
 
 
 def status(_):

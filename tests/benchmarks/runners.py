@@ -68,7 +68,7 @@ def _ralph_tui(root, graph, seats):
     patience = max(2 * max(job.seconds for job in graph.values()), 10)
     (root / ".ralph-tui").mkdir()
     (root / ".ralph-tui" / "config.toml").write_text(
-        'configVersion = "2.1"\nautoCommit = true\n'
+        f'configVersion = "2.1"\nautoCommit = {json.dumps(seats > 1)}\n'
         '[errorHandling]\nstrategy = "retry"\nmaxRetries = 10\nretryDelayMs = 1000\n'
         "[rateLimitHandling]\nmaxRetries = 10\nbaseBackoffMs = 1000\n"
         f'[[agents]]\nname = "claude"\nplugin = "claude"\ndefault = true\ntimeout = {round(patience * 1000)}\n'
