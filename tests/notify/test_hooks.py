@@ -60,7 +60,7 @@ def test_send_gets_the_japanese_run_message_and_notify_gets_nothing(night, agent
         "- （未検証）S-02 はどの検証でも確かめられていない",
         "- （実行前の処理）fetched",
     ]
-    assert reason.startswith("停止理由: ")
+    assert reason == "停止理由: 指定された 2 件を実行しました"
     assert following == "次の候補: S-03|実装|fable|todo|三つ目"
     assert notify() == []
     assert not (night.state / "approvals_sent.json").exists()

@@ -1,15 +1,17 @@
+import json
 import os
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
-from tests.support.agent import hit_limit
+from tests.support.agent import finish, hit_limit, signed_out
 from tests.support.night import story
 from todo_loop.books.books import Books
 from todo_loop.journal.events import RunEnded, RunStarted
 from todo_loop.journal.store import Journal
 from todo_loop.processes import lock
+from todo_loop.schedule import records
 from todo_loop.schedule.firing import fire
 from todo_loop.schedule.job import Timing
 from todo_loop.schedule.missed import missed
@@ -165,3 +167,35 @@ def test_a_rehearsal_shows_why_the_command_fails(night, scheduled):
 
     assert said.code == 2
     assert "S-09" in said.out
+
+
+def test_the_chat_job_is_one_job_that_ticks_and_starts_no_story(night, agent, scheduled):
+    night.hook("inbox.sh", "touch polled")
+    scheduled("--chat", "--every", "10m")
+
+    plist = scheduled("--chat")
+
+    assert (plist.fire().returncode, plist["StartInterval"], agent.sessions) == (0, 300, [])
+    assert (night.root / "polled").exists()
+    assert [job.label for job in records.jobs(night.project)] == [f"{LABEL}.chat"]
+    assert night.cli("schedule", "--chat", "--label", "second").code == 2
+
+
+def test_a_heartbeat_tells_of_a_signed_out_agent_once_and_goes_on_after_a_sign_in(night, agent, tmp_path):
+    def beat(*, signed_in):
+        probe = tmp_path / "claude"
+        probe.write_text(f"#!/bin/sh\necho '{json.dumps({'loggedIn': signed_in})}'\n")
+        probe.chmod(0o755)
+        os.environ["TODO_LOOP_CLAUDE"] = str(probe)
+        started = fire(Books(night.project, night.clock, print), LABEL, Timing([], 30), None)
+        os.environ["TODO_LOOP_CLAUDE"] = str(agent.program)
+        return started and night.run().code
+
+    night.write(story(1))
+    agent.always(signed_out())
+
+    assert [beat(signed_in=False) for _ in range(3)] == [69, None, None]
+    assert [beat(signed_in=True) for _ in range(2)] == [69, None]
+    night.clock.suspend(3 * 3600)
+    agent.always(finish())
+    assert beat(signed_in=True) == 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 from base64 import b64encode
@@ -56,15 +57,34 @@ class Ntfy:
         """For the `notify` setting."""
         return f"ntfy://{f'{USER}:{password}@' if self._private else ''}{self.address}/{topic}"
 
+    def allow_everyone(self, access):
+        """`read-only`, `write-only` or `deny`."""
+        command = [NTFY, "access", "--config", self._config, "everyone", TOPIC, access]
+        subprocess.run(command, check=True, capture_output=True)
+
+    def token(self):
+        command = [NTFY, "token", "--config", self._config, "add", USER]
+        said = subprocess.run(command, check=True, capture_output=True, text=True)
+        return re.search(r"tk_\w+", said.stdout + said.stderr)[0]
+
+    def post(self, text):
+        """As the owner does from a phone."""
+        self.get(f"http://{self.address}/{TOPIC}", text.encode())
+
+    def press(self, button):
+        """Send the request that a notification's button holds, and nothing more."""
+        assert button["url"].startswith(f"http://{self.address}/")
+        urlopen(Request(button["url"], button["body"].encode(), button["headers"]), timeout=30).close()
+
     def messages(self, topic=TOPIC):
         return [
             json.loads(line) for line in self.get(f"http://{self.address}/{topic}/json?poll=1").splitlines()
         ]
 
-    def get(self, url):
+    def get(self, url, data=None):
         assert url.startswith(f"http://{self.address}/")
         headers = {"Authorization": f"Basic {b64encode(f'{USER}:{PASSWORD}'.encode()).decode()}"}
-        with urlopen(Request(url, headers=headers if self._private else {}), timeout=30) as response:
+        with urlopen(Request(url, data, headers if self._private else {}), timeout=30) as response:
             return response.read()
 
     def _answers(self):

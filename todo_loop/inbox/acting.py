@@ -9,6 +9,7 @@ from todo_loop.inbox.codes import ASKS, code_for
 from todo_loop.inbox.commands import Command
 from todo_loop.inbox.phrases import phrase
 from todo_loop.masking import one_line
+from todo_loop.notify.message import is_shown_whole
 from todo_loop.processes.lock import is_held
 from todo_loop.steering import decisions
 from todo_loop.steering.halting import halt
@@ -59,6 +60,8 @@ class Actor:
         elif command.text or story.state is not State.AWAITING_APPROVAL:
             # "approve, but only the first part" must not approve all of it.
             raise self.refusal("no approval", id=story.id)
+        elif not is_shown_whole(story.title, story.value(Field.EFFECTS)):
+            raise self.refusal("not shown", id=story.id)
         else:
             decisions.approve(books, story.id, story.value(Field.EFFECTS), code.grants)
         going = "goes on" if is_held(books.project.root) else "next run"

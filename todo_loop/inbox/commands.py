@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from todo_loop.masking import printable
 from todo_loop.notify.message import MARK
 
 Verb = Literal["approve", "reject", "answer", "status", "stop", "reply", "unclear"]
@@ -41,7 +42,7 @@ def address(folder: str) -> str:
 
 def read(message: str, folder: str) -> Command | None:
     """None if the message is empty, or is for another project."""
-    text = message.strip()
+    text = printable(message).strip()
     if named := _ADDRESS.match(text):
         if address(named[1]).casefold() != address(folder).casefold():
             return None
@@ -50,12 +51,16 @@ def read(message: str, folder: str) -> Command | None:
         return Command(cast("Verb", word[1]))
     if match := _DECISION.fullmatch(text):
         code = re.sub(r"\D", "", _plain(match["code"] or ""))
-        words = _CODE.sub("[code]", match["text"])
+        words = without_codes(match["text"])
         return Command(cast("Verb", _plain(match["verb"])), _plain(match["story"]), code, words)
     if _CODE.search(text):
         # A mistyped command. As a reply, its code would end up in a prompt.
         return Command("unclear")
     return Command("reply", text=text) if text else None
+
+
+def without_codes(text: str) -> str:
+    return _CODE.sub("[code]", text)
 
 
 def _plain(text: str) -> str:

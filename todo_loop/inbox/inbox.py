@@ -1,5 +1,7 @@
 """Reading each source, and dealing with each of its messages once."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from todo_loop.backlog.backlog import Backlog
@@ -46,25 +48,28 @@ class Inbox:
         """A source that is only down may come back."""
         return self.has_hook or bool(self.topic and not self._distrust.get(TopicSource.name))
 
-    def poll(self) -> bool:
+    def poll(self, given_up: Callable[[], bool] = bool) -> bool:
         """Return whether any message was for this project. What goes wrong is recorded for `status`."""
         heard = False
         with self._keeper.locked() as memory:
             for source in self._sources:
                 try:
                     heard |= self._read(source, memory)
-                    self._record(source, self._distrust[source.name])
+                    self._record(source, self._distrust[source.name] or source.complaint)
                 except SourceError as error:
-                    self._record(source, str(error))
+                    if not given_up():
+                        self._record(source, str(error))
         return heard
 
-    def send_requests(self, backlog: Backlog) -> None:
+    def send_requests(self) -> None:
         """A code goes only to a source that has been polled, as its first poll skips all that it holds."""
-        memory = self._keeper.read()
-        polled = [source for source in self._sources if source.identity in memory.seen]
-        topic, by_hook = self.topic if self._ntfy in polled else None, self._hook in polled
-        back = WayBack(partial(self._offer, backlog, memory.key), topic, by_hook)
-        self._notifier.needs_user(backlog, back if polled else None)
+        # A TODO.md that cannot be read is for the run to report.
+        with self._keeper.locked() as memory, suppress(UserError):
+            backlog = self._books.read()
+            polled = [source for source in self._sources if source.identity in memory.seen]
+            topic, by_hook = self.topic if self._ntfy in polled else None, self._hook in polled
+            back = WayBack(partial(self._offer, backlog, memory.key), topic, by_hook)
+            self._notifier.needs_user(backlog, back if polled else None)
 
     def _offer(self, backlog: Backlog, key: str, story: str) -> Offer:
         code = code_for(backlog.require(story), self._books.journal, key)

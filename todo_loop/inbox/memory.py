@@ -38,9 +38,9 @@ class Keeper:
         self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
         with self._file.with_suffix(".lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            yield self.read()
+            yield self._read()
 
-    def read(self) -> Memory:
+    def _read(self) -> Memory:
         with suppress(FileNotFoundError, ValueError, TypeError):
             return Memory(**json.loads(self._file.read_bytes()))
         return Memory()

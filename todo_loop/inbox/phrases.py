@@ -42,6 +42,14 @@ _PHRASES = {
         "To give instructions, send: answer {id} CODE TEXT",
         "指示を送るには: answer {id} CODE TEXT",
     ),
+    "not shown": (
+        "{id} was not approved, as its effects are too long to be shown in a message.",
+        "{id} の外部作用はメッセージに収まらないため、承認していません。",
+    ),
+    "not shown fix": (
+        "At the machine, run: todo-loop approve {id}",
+        "端末で実行してください: todo-loop approve {id}",
+    ),
     "old stop": (
         "`stop` was sent before this run began, so the run goes on.",
         "`stop` はこのランの開始前に送られたため、ランは続きます。",

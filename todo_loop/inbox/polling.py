@@ -37,4 +37,4 @@ def poll_once(books: "Books", settings: "Settings", on_reply: Callable[["Books",
         notifier = Notifier(books.project, books.journal, settings, hooks, books.clock, books.top)
         inbox = Inbox(books, settings, hooks, notifier, on_reply)
         inbox.poll()
-        inbox.send_requests(books.read())
+        inbox.send_requests()

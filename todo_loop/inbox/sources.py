@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from todo_loop.inbox.commands import is_ours
+from todo_loop.inbox.commands import is_ours, without_codes
 from todo_loop.inbox.polling import HOOK
 from todo_loop.notify.message import Message
 from todo_loop.notify.notifier import Notifier
@@ -16,6 +17,8 @@ from todo_loop.project import Project
 from todo_loop.workspace.hooks import Hooks
 
 _HOOK_LIMIT_SEC = 30
+_ID = re.compile("[ -~]{1,200}")
+_BAD_LINE = f'{HOOK} printed a line that is not like {{"id": "17", "text": "status"}}, so it was left out.'
 
 
 class SourceError(Exception):
@@ -34,6 +37,8 @@ class Source(Protocol):
     name: str
     # Tells one topic from another in the inbox's memory.
     identity: str
+    # What the last `fetch` had to leave out.
+    complaint: str
 
     def fetch(self, after: str) -> list[Incoming]:
         """The messages after the one with this ID, oldest first. Earlier ones may come too."""
@@ -46,6 +51,7 @@ class Source(Protocol):
 
 class TopicSource:
     name = "ntfy"
+    complaint = ""
 
     def __init__(self, url: str) -> None:
         self.topic = Topic.named_by(url)
@@ -87,6 +93,7 @@ def from_ntfy(event: dict[str, Any]) -> Incoming:
 
 class HookSource:
     name = identity = HOOK
+    complaint = ""
 
     def __init__(self, project: Project, hooks: Hooks, notifier: Notifier) -> None:
         self._path, self._hooks, self._notifier = project.state / HOOK, hooks, notifier
@@ -95,9 +102,11 @@ class HookSource:
         if not (ran := self._hooks.run(self._path, after, limit_sec=_HOOK_LIMIT_SEC)):
             raise SourceError(f"{HOOK} is not run, as it is held or is not executable.")
         if ran.problem:
-            raise SourceError(f"{ran.problem}.")
-        lines = enumerate(ran.output.split("\n"), 1)
-        return [_from_hook(line, number) for number, line in lines if line.strip()]
+            raise SourceError(without_codes(ran.problem))
+        messages = [_from_hook(line) for line in ran.output.split("\n") if line.strip()]
+        # The line is not quoted, as it may hold a code.
+        self.complaint = "" if all(messages) else _BAD_LINE
+        return [message for message in messages if message]
 
     def distrust(self) -> str:
         return ""
@@ -106,16 +115,12 @@ class HookSource:
         self._notifier.acknowledge(message)
 
 
-def _from_hook(line: str, number: int) -> Incoming:
-    try:
-        values = json.loads(line)
-    except (ValueError, RecursionError):
-        values = None
-    match values:
-        case {"id": str() | int() as name, "text": str(text)} if len(str(name)) <= 200:
-            return Incoming(str(name), text, is_ours(text), _is_long(text))
-    # The line is not quoted, as it may hold a code.
-    raise SourceError(f'Line {number} from {HOOK} is not like {{"id": "17", "text": "status"}}.')
+def _from_hook(line: str) -> Incoming | None:
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"id": str() | int() as name, "text": str(text)} if _ID.fullmatch(str(name)):
+                return Incoming(str(name), text, is_ours(text), _is_long(text))
+    return None
 
 
 def _is_long(text: str) -> bool:

@@ -32,7 +32,10 @@ class Messenger:
             self.listener = listener.Listener(run, self.notifier)
 
     def needs_user(self) -> None:
-        self._send(self.listener.send_requests if self.listener else self.notifier.needs_user)
+        if self.listener:
+            self._thread.submit(self.listener.send_requests)
+        else:
+            self._send(self.notifier.needs_user)
 
     def urgent(self, story: str, text: str) -> None:
         self._send(lambda backlog: self.notifier.urgent(backlog, story, text))

@@ -10,6 +10,7 @@ from todo_loop.masking import masked, one_line, printable
 Occasion = Literal["run", "create", "limit", "unusable", "urgent", "request", "chat", "reply"]
 # Every title starts with it, by which the inbox knows what it must not read back.
 MARK = "[todo-loop "
+_WHOLE_BYTES = 2400
 
 _BEFORE_A_BREAK = re.compile(
     r"(?<![A-Za-z0-9])@(?=\w)|@(?=(?:everyone|here|channel|all|room)\b)"  # a mention
@@ -43,6 +44,16 @@ class Offer:
 
     def command(self, verb: str, story: str) -> str:
         return f"{self.address} {verb} {story} {self.code}"
+
+
+def is_shown_whole(title: str, about: str) -> bool:
+    """Whether a request fits in one message of ntfy, Slack or Telegram. Only then can a reply approve it."""
+    return len(quoted(f"{one_line(title)}\n{about}").encode()) <= _WHOLE_BYTES
+
+
+def quoted(text: str) -> str:
+    """So that no line of the agent's can pass for the command to type."""
+    return "\n".join(f"│ {line}" for line in text.splitlines())
 
 
 def heading(project: str) -> str:

@@ -15,15 +15,13 @@ from todo_loop.books.reasons import stop_reason
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry
 from todo_loop.masking import one_line
-from todo_loop.notify.message import Message, Offer, heading
+from todo_loop.notify.message import Message, Offer, heading, is_shown_whole, quoted
 from todo_loop.notify.phrases import phrase
 from todo_loop.times import when
 
 E = TypeVar("E", bound=events.Event)
 
 _MOST_LISTED = 10
-# With the rest of a request, it fits in a message of ntfy, Slack or Telegram.
-_WHOLE_BYTES = 2400
 _PRE_RUN = "pre-run.sh"
 _LEDGER = "The ledger"
 # A session that ended so, before its first tool call, was no work on its story.
@@ -92,19 +90,18 @@ class Wording:
         return Message("urgent", self._title(self.say("urgent", id=story)), lines, alarming=True)
 
     def request(self, waiting: Waiting) -> Message:
-        # Quoted, so that no line of the agent's can pass for the command to type.
-        quoted = [f"│ {line}" for line in waiting.about.splitlines()]
+        about = quoted(waiting.about).splitlines()
         title = self._title(self.say(waiting.state, id=waiting.story))
-        return Message("request", title, [one_line(waiting.title), *quoted, waiting.command])
+        return Message("request", title, [one_line(waiting.title), *about, waiting.command])
 
     def coded_request(self, waiting: Waiting, offer: Offer) -> tuple[Message, dict[str, str]]:
-        """With the text that each of its buttons sends. What cannot be shown whole cannot be approved."""
+        """With the text that each of its buttons sends."""
         plain, verbs = self.request(waiting), ["reject"]
         lines = list(plain.lines)
         if waiting.state is State.AWAITING_APPROVAL:
             grants = ", ".join(offer.grants) or nothing(self.backlog.language)
             lines.insert(-1, self.say("grants", grants=grants))
-            if len(plain.text.encode()) <= _WHOLE_BYTES:
+            if is_shown_whole(waiting.title, waiting.about):
                 verbs.insert(0, "approve")
             else:
                 lines.append(self.say("cut", id=waiting.story))
