@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.grading.graders import audits, graded, verdict, verdicts
 from tests.support.agent import hit_limit, signed_out
 from tests.support.night import story
@@ -61,3 +63,16 @@ def test_a_grader_that_cannot_be_used_does_not_stop_the_stories(night, agent):
     assert (said.code, set(night.states.values())) == (0, {"done"})
     assert verdicts(night) == {"S-01": "undecidable", "S-03": "pass"}
     assert "S-02 was not graded: opus cannot grade" in said.text
+
+
+@pytest.mark.parametrize("on_mismatch", ["note", "reopen"])
+def test_a_later_pass_withdraws_our_note_and_keeps_the_users_words(night, agent, on_mismatch):
+    night.write(story(1, state="done", handoff="Mine."))
+    night.configure(on_mismatch=on_mismatch)
+    agent.will(verdict("mismatch", "It is 2.\n\n## Why\n- verify: `x`\n"), verdict("pass"))
+
+    night.cli("grade", "S-01", "--note")
+    assert "mismatch" in night.story("S-01").value(Field.HANDOFF)
+    night.cli("grade", "S-01", "--note")
+
+    assert night.story("S-01").value(Field.HANDOFF) == "Mine."

@@ -83,6 +83,17 @@ def test_a_mismatch_becomes_an_item_and_a_pass_does_not(books):
     assert "S-02" in item["text"] and "the test is skipped" in item["text"]
 
 
+def test_a_dispute_is_one_item_until_the_story_passes(books):
+    def texts_after(*verdicts):
+        for verdict in verdicts:
+            books.journal.append(events.Graded(verdict, f"said {len(verdicts)}", "codex", "a.md"), "S-01")
+        return [item["text"].rpartition(": ")[2] for item in collect(books)]
+
+    assert texts_after("mismatch") == ["said 1"]
+    assert texts_after("mismatch", "undecidable") == ["said 2"]
+    assert texts_after("pass") == []
+
+
 def test_collecting_again_neither_duplicates_nor_revives(books):
     collect(books, ITEM, {"text": "other", "extra": 1})
     cite(books)

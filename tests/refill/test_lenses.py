@@ -12,8 +12,8 @@ def put(path, text):
     path.write_bytes(text.encode())
 
 
-def lines(project, setting=""):
-    return [(each.label, each.line()) for each in lenses.passes(project, setting)]
+def lines(books, setting=""):
+    return [(each.label, each.line(books)) for each in lenses.passes(books, setting)]
 
 
 @pytest.fixture
@@ -23,14 +23,14 @@ def refill(books, clock):
 
 def test_each_source_of_a_lens_overrides_the_one_before(books):
     project = books.project
-    assert lines(project) == []
+    assert lines(books) == []
     put(project.root / "TODO-lens.md", "Speed")
-    assert lines(project) == [("refill", "TODO-lens.md")]
+    assert lines(books) == [("refill", "TODO-lens.md")]
     put(project.state / "lens", "\ufeff\r\n docs \r\nonly the first line counts\r\n")
-    assert lines(project) == [("refill", "docs")]
-    assert lines(project, "bugs") == [("refill", "bugs")]
+    assert lines(books) == [("refill", "docs")]
+    assert lines(books, "bugs") == [("refill", "bugs")]
     put(project.state / "passes/01_a/lens", "tests")
-    assert lines(project, "bugs") == [("01_a", "tests")]
+    assert lines(books, "bugs") == [("01_a", "tests")]
 
 
 def test_passes_go_in_numeric_order(books):
@@ -38,7 +38,7 @@ def test_passes_go_in_numeric_order(books):
         put(books.project.state / "passes" / name / "lens", name)
     put(books.project.state / "passes/03_no_lens/pre.sh", "")
 
-    assert [label for label, _ in lines(books.project)] == ["01_a", "2_b", "10_c", "extra"]
+    assert [label for label, _ in lines(books)] == ["01_a", "2_b", "10_c", "extra"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_adding_a_pass_carries_the_single_lens_over(books, refill):
     assert refill("--add-pass", "sources") == 0
     assert refill("--add-pass", "../a11y", "--lens", "Usable by keyboard") == 0
 
-    assert lines(books.project) == [
+    assert lines(books) == [
         ("01_project", "Make it faster"),
         ("02_sources", "sources"),
         ("03_a11y", "Usable by keyboard"),
@@ -104,7 +104,7 @@ def test_a_slip_is_named_and_nothing_is_written(books, refill, capsys, words, sa
 
 def test_the_same_pass_is_not_added_twice(books, refill):
     assert [refill("--add-pass", "bugs") for _ in range(2)] == [0, 2]
-    assert lines(books.project) == [("01_bugs", "bugs")]
+    assert lines(books) == [("01_bugs", "bugs")]
 
 
 def test_the_project_lens_starts_from_the_readme_and_is_never_replaced(books):

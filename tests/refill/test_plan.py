@@ -45,10 +45,12 @@ def test_a_files_text_reaches_the_session_and_stays_text_in_the_backlog(night, a
 
 
 def test_a_dry_run_shows_the_stories_and_adds_none(night, agent, backlog):
-    agent.will(suggests(*STORIES))
+    agent.will(suggests(*STORIES, shell="echo x > stray.txt"))
 
-    shown = night.cli("plan", "Export", "--dry-run", "--json").json
+    said = night.cli("plan", "Export", "--dry-run", "--json")
 
+    shown = said.json
+    assert "left as they are: stray.txt" in said.err
     assert [(each["id"], each["depends"]) for each in shown] == [("S-02", []), ("S-03", ["S-02"])]
     assert night.todo.read_text() == backlog
 

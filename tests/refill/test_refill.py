@@ -122,6 +122,25 @@ def test_a_pass_cannot_slip_in_an_approved_story(night, agent):
     assert "approved" not in night.states.values()
 
 
+def test_stories_written_straight_into_the_file_are_named_and_cannot_outlast_refill_max(night, agent):
+    night.configure(lens="bugs", refill_max=2)
+    agent.will(*(suggests(shell=f"echo '## S-1{n} Direct {n}' >> TODO.md") for n in range(3)), on="refill")
+
+    said = night.run("--until", "+8h")
+
+    assert agent.stories == ["S-10", "S-11"] and "count as yours: S-10\n" in said.out
+
+
+def test_stories_that_the_user_reorders_during_a_pass_stay_reordered(night, agent, tmp_path):
+    night.write(story(1), story(2))
+    (tmp_path / "saved").write_text(story(2) + story(1))
+    agent.will(suggests("New", shell=f"cp {tmp_path}/saved TODO.md"))
+
+    said = night.cli("refill", "--lens", "bugs")
+
+    assert (said.code, list(night.states)) == (0, ["S-02", "S-01", "S-03"]) and "as yours" not in said.out
+
+
 def test_a_file_that_changes_during_a_pass_is_reported_and_kept(night, agent):
     agent.will(suggests("New", shell="echo x > stray.txt"))
 

@@ -8,7 +8,7 @@ import typer
 
 from todo_loop import files
 from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
-from todo_loop.errors import UserError
+from todo_loop.errors import UserError, nearest
 from todo_loop.masking import one_line
 
 if TYPE_CHECKING:
@@ -49,12 +49,12 @@ def refill(
             "--json goes with --list-lenses.", fix="See new stories with `todo-loop list --json`."
         )
     books = _books(context)
-    if lens and lenses.resolve(lens.strip(), books.project.root, books.top).kind == "missing":
+    if lens and lenses.look_up(books, lens.strip()).kind == "missing":
         raise UserError(f"There is no file {lens}.", fix=f"Give its path from {books.project.root}.")
     if add_pass is not None:
         _add_pass(books, add_pass.strip(), lens, dry)
         return
-    if not lenses.passes(books.project, books.settings({"lens": lens}).lens):
+    if not lenses.passes(books, books.settings({"lens": lens}).lens):
         raise lenses.no_lens()
     from todo_loop.cli.run import start
 
@@ -75,7 +75,6 @@ def _list_lenses(as_json: bool) -> None:
 
 
 def _add_pass(books: "Books", name: str, lens: str | None, dry: bool) -> None:
-    from todo_loop.errors import nearest
     from todo_loop.refill import lenses
     from todo_loop.steering.identity import require_user
 
@@ -85,7 +84,7 @@ def _add_pass(books: "Books", name: str, lens: str | None, dry: bool) -> None:
             "--add-pass has no dry run.", fix="Add the pass, then see `todo-loop refill --dry-run`."
         )
     line = " ".join((lens or name).split())
-    found = lenses.resolve(line, books.project.root, books.top)
+    found = lenses.look_up(books, line)
     if not line or (not lens and found.kind in ("sentence", "missing")):
         close = nearest(name, lenses.bundled())
         hint = f"Did you mean {close}?" if close else f"Choose from {', '.join(lenses.bundled())}."
@@ -93,8 +92,8 @@ def _add_pass(books: "Books", name: str, lens: str | None, dry: bool) -> None:
             f"{name!r} is neither a bundled lens nor a file.",
             fix=f'{hint} For a lens of your own, add --lens "what to look for".',
         )
-    for made in lenses.add_pass(books.project, name, line, books.settings().lens):
-        say(f"Added the pass {made.label}, which looks through {one_line(made.line())}")
+    for label, text in lenses.add_pass(books, name, line, books.settings().lens).items():
+        say(f"Added the pass {label}, which looks through {one_line(text)}")
     folder = books.project.short(books.project.state / "passes")
     say(f"Passes are in {folder}. A prompt-addon.md in one tells its session more.")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from todo_loop import files
 from todo_loop.backlog.editor import Editor
+from todo_loop.backlog.markdown import tidy
 from todo_loop.backlog.story import Field, Language, State, Story
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
@@ -96,18 +97,18 @@ def grade(run: Run, case: Case, *, note: bool, tag: str) -> Grading:
 def _record(run: Run, case: Case, opinion: Opinion, digest: str, *, note: bool, tag: str) -> Grading:
     books, story, now = run.books, case.story.id, run.clock.now()
     path = audit.save(run.project, story, tag, now, _audit_text(books, case, opinion, digest))
-    shown = str(path.relative_to(books.top) if path.is_relative_to(books.top) else path)
-    note = note and opinion.verdict == "mismatch"
+    shown, disputed = _from_top(books, path), note and opinion.verdict == "mismatch"
     if case.copy:
-        if note:
+        if disputed:
             _note_in_copy(case, case.copy, shown)
         return Grading(case, opinion, path, reopened=False)
     reopen = run.settings.on_mismatch == "reopen" and not case.was_sent_back
     reopened = False
     try:
-        reopened = note and books.edit(
-            lambda editor: _act(books, editor, case, opinion, shown, reopen=reopen)
-        )
+        if disputed:
+            reopened = books.edit(lambda editor: _act(books, editor, case, opinion, shown, reopen=reopen))
+        elif note and opinion.verdict == "pass":
+            _withdraw_notes(books, story)
     finally:
         # The verdict stands even if TODO.md cannot be written just now.
         grader, short = opinion.grader.model, run.project.short(path)
@@ -134,6 +135,29 @@ def _act(books: Books, editor: Editor, case: Case, opinion: Opinion, shown: str,
         notes = {Field.HANDOFF: word(case.language, "note", audit=shown)}
         books.amend(editor, story, by="supervisor", notes=notes, reason="the grader found a mismatch")
     return False
+
+
+def _withdraw_notes(books: Books, story: str) -> None:
+    """Take out of the handoff what we wrote about earlier mismatches, unless the user has reworded it."""
+    notes = [
+        word(language, name, audit=_from_top(books, books.project.root / old.audit), findings=old.findings)
+        for old in (entry.event for entry in books.journal.find(Graded, story=story))
+        if old.verdict == "mismatch"
+        for language in Language
+        for name in ("note", "sent back")
+    ]
+
+    def withdraw(editor: Editor) -> None:
+        for text in map(tidy, notes):
+            if (current := editor.backlog.get(story)) and text in current.value(Field.HANDOFF):
+                editor.write(story, Field.HANDOFF, "", replacing=text)
+
+    if notes:
+        books.edit(withdraw)
+
+
+def _from_top(books: Books, path: Path) -> str:
+    return str(path.relative_to(books.top) if path.is_relative_to(books.top) else path)
 
 
 def _note_in_copy(case: Case, copy: Path, shown: str) -> None:

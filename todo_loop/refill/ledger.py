@@ -97,7 +97,7 @@ class Ledger:
         settled = {row["id"] for row in resolved if _holds(row, items.get(row["id"], {}), verdicts)}
         pending, newly_resolved = [], []
         for id, item in items.items():
-            if id in settled:
+            if id in settled or item.get(material.WITHDRAWN):
                 continue
             if story := next((each for each in citations.get(id, ()) if _covers(each, item, verdicts)), None):
                 newly_resolved.append({"id": id, "why": CITED + story, "at": now, "item": item})

@@ -11,6 +11,8 @@ from todo_loop import files
 from todo_loop.backlog import sections
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.markdown import without_comments
+from todo_loop.books.books import Books
+from todo_loop.books.setup import file_key
 from todo_loop.errors import UserError, nearest
 from todo_loop.masking import clipped
 from todo_loop.project import Project
@@ -47,16 +49,16 @@ class Pass:
     folder: Path | None = None
     given: str = ""
 
-    def line(self) -> str:
+    def line(self, books: Books) -> str:
         """Read afresh each time, since a pass's pre.sh may write it."""
-        return _first_line(self.folder / "lens") if self.folder else self.given
+        return _first_line(books, self.folder / "lens") if self.folder else self.given
 
 
-def passes(project: Project, setting: str) -> list[Pass]:
-    folders = [path.parent for path in project.state.glob("passes/[!.]*/lens") if path.is_file()]
+def passes(books: Books, setting: str) -> list[Pass]:
+    folders = [path for path in books.project.state.glob("passes/[!.]*") if _is_there(books, path / "lens")]
     if folders:
         return [Pass(folder.name, folder) for folder in sorted(folders, key=_order)]
-    line = _single_line(project, setting)
+    line = _single_line(books, setting)
     return [Pass(SINGLE, given=line)] if line else []
 
 
@@ -76,6 +78,14 @@ def bundled() -> dict[str, str]:
 def summary(page: str) -> str:
     """What follows the colon in a bundled lens's title."""
     return page.partition("\n")[0].partition(": ")[2]
+
+
+def look_up(books: Books, line: str) -> Lens:
+    """As `resolve`, but without a change that a session may have made to the page."""
+    own = books.project.root / PROJECT_LENS
+    if (line == PROJECT_LENS or existing(line, own.parent) == own) and books.is_held(own):
+        return Lens(line, "page", without_comments(books.addon(own)).strip())
+    return resolve(line, books.project.root, books.top)
 
 
 def resolve(line: str, *folders: Path) -> Lens:
@@ -108,22 +118,22 @@ def names_a_file(text: str) -> bool:
     return "://" not in text and bool(_FILE_NAME.fullmatch(text))
 
 
-def add_pass(project: Project, name: str, line: str, setting: str) -> list[Pass]:
-    """Return the passes that were made. Passes override a single lens, so that becomes the first of them."""
-    present = passes(project, setting)
-    if same := next((each for each in present if each.folder and each.line() == line), None):
+def add_pass(books: Books, name: str, line: str, setting: str) -> dict[str, str]:
+    """Return each new pass with its lens. Passes override a single lens, so that becomes the first of them."""
+    project, present = books.project, passes(books, setting)
+    if same := next((each for each in present if each.folder and each.line(books) == line), None):
         raise UserError(
             f"The pass {same.label} already looks through {line}.", fix="See `todo-loop refill --dry-run`."
         )
     carried = [each.given for each in present if each.given not in ("", line)]
     wanted = [(old if old in bundled() else "project", old) for old in carried] + [(name, line)]
     highest = max((_number(folder) or 0 for folder in project.state.glob("passes/*")), default=0)
-    made = []
+    made = {}
     for number, (title, text) in enumerate(wanted, highest + 1):
         word = re.sub(r"\W+", "-", title).strip("-")[:40] or "lens"
         folder = project.folder(project.state / "passes" / f"{number:02}_{word}")
         files.replace(folder / "lens", f"{text}\n".encode())
-        made.append(Pass(folder.name, folder))
+        made[folder.name] = text
     return made
 
 
@@ -149,13 +159,19 @@ def _purpose(project: Project, backlog: Backlog) -> str:
     return next(filter(None, stated), "") or next(opening, "")
 
 
-def _single_line(project: Project, setting: str) -> str:
-    own = PROJECT_LENS if (project.root / PROJECT_LENS).is_file() else ""
-    return " ".join(setting.split()) or _first_line(project.state / "lens") or own
+def _single_line(books: Books, setting: str) -> str:
+    own = PROJECT_LENS if _is_there(books, books.project.root / PROJECT_LENS) else ""
+    return " ".join(setting.split()) or _first_line(books, books.project.state / "lens") or own
 
 
-def _first_line(path: Path) -> str:
-    return next(iter(files.read_text(path).strip().splitlines()), "").strip()
+def _is_there(books: Books, path: Path) -> bool:
+    """A lens that a session made or deleted does not count until the user approves."""
+    holds, key = books.holds(), file_key(books.project, path)
+    return holds[key] is not None if key in holds else path.is_file()
+
+
+def _first_line(books: Books, path: Path) -> str:
+    return next(iter(books.addon(path).splitlines()), "").strip()
 
 
 def _number(folder: Path) -> int | None:

@@ -27,6 +27,8 @@ IN_ENGLISH = {
     FAILED_REFILL: "failed refill",
     MISMATCH: "grading mismatch",
 }
+# The key that marks an item as no longer true.
+WITHDRAWN = "withdrawn"
 
 _LOG = r"(?: log=(?P<log>.*))?"
 _STORY_LINE = re.compile(rf"(?P<at>\S+) (?P<story>S-\d+) .*? -> (?P<after>doing|blocked)\b.*?{_LOG}")
@@ -120,14 +122,21 @@ def _history_item(line: re.Match[str], kind: str, text: str, *parts: str) -> Ite
     }
 
 
-def _mismatches(journal: Journal) -> Iterator[Item]:
+def _mismatches(journal: Journal) -> list[Item]:
+    """One item for each dispute, however often it is graded. A later pass withdraws it."""
+    items: list[Item] = []
+    disputed: dict[str, Item] = {}
     for entry in journal.find(Graded):
-        if entry.event.verdict == "mismatch":
-            at, findings = stamp(datetime.fromtimestamp(entry.at, UTC)), one_line(entry.event.findings, 300)
-            yield {
-                "id": derived_id("H", "mismatch", entry.story or "", str(entry.at)),
-                "kind": MISMATCH,
-                "at": at,
-                "text": f"The grader disputes that {entry.story} is done: {findings}",
-                "src": entry.event.audit,
+        story, graded = entry.story or "", entry.event
+        if graded.verdict == "pass" and story in disputed:
+            disputed.pop(story)[WITHDRAWN] = True
+        elif graded.verdict == "mismatch":
+            if story not in disputed:
+                disputed[story] = {"id": derived_id("H", "mismatch", story, str(entry.at)), "kind": MISMATCH}
+                items.append(disputed[story])
+            disputed[story] |= {
+                "at": stamp(datetime.fromtimestamp(entry.at, UTC)),
+                "text": f"The grader disputes that {story} is done: {one_line(graded.findings, 300)}",
+                "src": graded.audit,
             }
+    return items

@@ -1,5 +1,6 @@
 """`plan`: from a requirement to ordered stories, by way of a session that studies the code."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from todo_loop.agents import endings
@@ -8,9 +9,11 @@ from todo_loop.backlog.editor import Editor
 from todo_loop.backlog.story import State
 from todo_loop.errors import Exit, UserError
 from todo_loop.masking import masked, one_line
+from todo_loop.processes import lock
 from todo_loop.refill import intake, results, section
 from todo_loop.refill.briefing import Briefing
 from todo_loop.refill.survey import Survey, story_model, survey
+from todo_loop.refill.traces import noticing_traces
 from todo_loop.rendering import render
 from todo_loop.runs.pauses import Pause
 from todo_loop.runs.run import Run, describe
@@ -39,7 +42,9 @@ def plan(run: Run, requirement: str, name: str, *, dry: bool) -> Planned:
         state=run.project.short(run.project.state),
         check=run.settings.check,
     )
-    with run.task("plan", one_line(name), _model(run)) as task:
+    # While a run is going, its stories change the project all the time.
+    noticing = nullcontext() if lock.is_held(run.project.root) else noticing_traces(run, "Plan")
+    with run.task("plan", one_line(name), _model(run)) as task, noticing:
         done = survey(run, task, "plan", "plan", prompt)
     answer = _answer(run, done)
     try:

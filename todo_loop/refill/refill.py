@@ -17,7 +17,8 @@ from todo_loop.refill import intake, lenses, material, results, section
 from todo_loop.refill.briefing import Briefing, bounded, listed
 from todo_loop.refill.ledger import Ledger
 from todo_loop.refill.lenses import Lens, Pass
-from todo_loop.refill.survey import Survey, noticing_changes, story_model, survey
+from todo_loop.refill.survey import Survey, story_model, survey
+from todo_loop.refill.traces import noticing_traces
 from todo_loop.rendering import render
 from todo_loop.runs.live import Task
 from todo_loop.runs.pauses import Pause
@@ -67,7 +68,7 @@ class Refiller:
 
     def has_lens(self) -> bool:
         try:
-            return bool(lenses.passes(self._project, self._settings.lens))
+            return bool(lenses.passes(self._books, self._settings.lens))
         except UserError:
             # There is one, and the refill will say what is wrong with it.
             return True
@@ -107,7 +108,7 @@ class Refiller:
             self._hook(self._project.state / "pre-refill.sh", f"{started}_pre-refill.log")
             self._update_ledger(self._collect(started))
             check = self._run.check(self._settings.check, task) if self._settings.check else None
-        passes = lenses.passes(self._project, self._settings.lens)
+        passes = lenses.passes(self._books, self._settings.lens)
         for line in _overridden(passes, self._settings):
             self._books.say(line)
         return _Round(started, passes, check, self._run.journal.position())
@@ -136,13 +137,14 @@ class Refiller:
                 return False
             self._books.say(f"{_title(current)}: looking through {one_line(lens.line, 80)}")
             name = lenses.SINGLE if current.folder is None else f"refill_{current.label}"
-            repairs = self._books.repairs
-            with noticing_changes(self._run, _title(current)):
+            with noticing_traces(self._run, _title(current)) as traces:
                 done = survey(self._run, task, "refill", name, prompt, round.cut_short)
+            # Or sessions that write their stories into the file themselves could keep a run going for ever.
+            self._room = max(0, self._room - traces.new_stories)
             if not isinstance(done.outcome.ending, endings.Answered | endings.Unfinished | endings.Refused):
                 self._cut_short(round, current, lens, done)
                 return False
-            if self._books.repairs != repairs:
+            if traces.damaged:
                 raise intake.refusal("TODO.md was damaged during it")
             self._accept(round, current, lens, done)
         except UserError as error:
@@ -153,8 +155,8 @@ class Refiller:
         if current.folder and not round.hook_has_run:
             round.hook_has_run = True
             self._hook(current.folder / "pre.sh", f"{round.stamp}_{current.label}_pre.log")
-        line = current.line()
-        lens = lenses.resolve(line, self._project.root, self._books.top) if line else None
+        line = current.line(self._books)
+        lens = lenses.look_up(self._books, line) if line else None
         if not lens or (lens.kind == "page" and not lens.text):
             raise intake.refusal("its lens is empty")
         if lens.doubt:
@@ -270,13 +272,13 @@ class Refiller:
 
 def describe(books: Books, settings: Settings) -> list[str]:
     """What a refill would do. It runs nothing and writes nothing."""
-    if not (passes := lenses.passes(books.project, settings.lens)):
+    if not (passes := lenses.passes(books, settings.lens)):
         return ["There is no lens, so there would be no refill."]
     lines = _overridden(passes, settings)
     for each in passes:
-        line = each.line()
+        line = each.line(books)
         lines.append(f"{_title(each)}: would look through {one_line(line) or 'an empty lens'}")
-        lines += filter(None, [line and lenses.resolve(line, books.project.root, books.top).doubt])
+        lines += filter(None, [line and lenses.look_up(books, line).doubt])
     return lines
 
 

@@ -1,8 +1,6 @@
 """The session that refill and plan share: it studies the project, has no edit tools, and suggests stories."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -12,14 +10,11 @@ from todo_loop.agents.endings import Answered, ResumeFailed
 from todo_loop.agents.schema import schema_of
 from todo_loop.agents.session import Ability, Outcome, agent_of
 from todo_loop.backlog.words import DEFAULT_MODEL
-from todo_loop.errors import UserError
-from todo_loop.masking import masked, one_line
+from todo_loop.masking import masked
 from todo_loop.refill.results import Findings, Plan
 from todo_loop.rendering import render
 from todo_loop.runs.live import Task
 from todo_loop.runs.run import Run
-from todo_loop.workspace.snapshots import Snapshots
-from todo_loop.workspace.trees import Pair
 
 _ABILITIES = frozenset({Ability.READ, Ability.RUN, Ability.WEB})
 
@@ -67,23 +62,6 @@ def survey(
         return survey(run, task, role, name, prompt)
     cost = 0 if outcome.activity.cost_estimated else outcome.activity.cost or 0
     return Survey(outcome, request.log, request.spent + cost)
-
-
-@contextmanager
-def noticing_changes(run: Run, title: str) -> Iterator[None]:
-    """A shell can write without edit tools. The change may as well be the user's, so it is only reported."""
-    snapshots = run.books.repository and Snapshots(run.project, run.books.repository)
-    before = None
-    with suppress(UserError):
-        before = snapshots and snapshots.take()
-    yield
-    with suppress(UserError):
-        if snapshots and before:
-            edits = snapshots.store.trees.edits(Pair(before.tree, snapshots.take().tree))
-            if names := one_line(", ".join(edit.path for edit in edits)):
-                run.books.notice(
-                    f"{title}: files changed while it looked, and were left as they are: {names}"
-                )
 
 
 def story_model(refill_model: str) -> str:
