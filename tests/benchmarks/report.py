@@ -1,12 +1,14 @@
 """A report's time and memory, against WeasyPrint alone. Run: python -m tests.benchmarks.report"""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.reports.sample import varied_night
 from tests.support.clock import FastClock
@@ -16,12 +18,16 @@ ALONE = "import sys, weasyprint; weasyprint.HTML(sys.argv[1]).write_pdf(sys.argv
 
 
 def timed(*arguments):
-    """Return a Python command's seconds, and the peak megabytes of its largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, process.returncode, used = os.wait4(process.pid, 0)
+    """Return a Python command's seconds, and the peak megabytes of all its processes together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.02)
     assert process.returncode == 0
-    return time.perf_counter() - start, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, peak / 2**20
 
 
 def figures(count, language):
@@ -48,6 +54,7 @@ def figures(count, language):
 def measure():
     small, large = figures(30, "en"), figures(300, "en")
     return [
+        figures(1, "en"),
         small,
         figures(30, "ja"),
         large | {"to_30_stories": round(large["seconds"] / small["seconds"], 1)},

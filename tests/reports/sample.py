@@ -64,6 +64,20 @@ ITEMS = {
         "completion": "完了",
     },
 }
+# The riskiest story's card is the one in the documentation's picture.
+_THUMBNAILS = {
+    "problem": "Opening a folder of photos froze the window while its thumbnails were made.",
+    "work": [
+        "Added `ThumbnailWorker`, which takes images from a queue.",
+        "Showed a grey tile until each is ready.",
+    ],
+    "summary": "The worker starts with the app and stops with it.",
+    "obstacles": "The image cache was not thread-safe, so it now has a lock.",
+    "choices": "One thread rather than a pool: reading from the disk is the slow part.",
+    "benefit": "The window should stay responsive in large folders.",
+    "next": "Make the visible thumbnails first.",
+    "completion": "Finished.",
+}
 _ASKS = {
     "en": (
         "Tag the release and push it:\n  git tag v2.4.0\n  git push origin v2.4.0",
@@ -110,10 +124,23 @@ class Night:
         started = events.SessionStarted("story", "opus", "log", title=title)
         self.journal.append(started, story, f"{self.stamp}-{story}")
 
-    def finish(self, story, state="done", *, check="verify", seconds=600, cost=0.5, denials=(), **settled):
+    def finish(
+        self,
+        story,
+        state="done",
+        *,
+        check="verify",
+        seconds=600,
+        cost=0.5,
+        denials=(),
+        answer=None,
+        **settled,
+    ):
         session, passed = f"{self.stamp}-{story}", state != "blocked"
         tokens = {"input_tokens": 310 * seconds, "output_tokens": 9 * seconds}
-        ended = events.SessionEnded("Answered", seconds=seconds, cost=cost, denials=list(denials), **tokens)
+        ended = events.SessionEnded(
+            "Answered", seconds=seconds, cost=cost, denials=list(denials), answer=answer, **tokens
+        )
         self.journal.append(ended, story, session)
         if check:
             self.clock.sleep(seconds / 12)
@@ -166,10 +193,12 @@ def varied_night(folder, clock, count, language="en"):
         story, turn, old = f"S-{index + 1:02}", index % 12, f"tests/test_legacy_{index}.py"
         files = {f"sync/part_{index}.py": "pass\n" * (30 + 7 * turn), f"tests/test_{index}.py": "pass\n" * 24}
         night.put({old: "old\n" * 80} if turn == 2 else {})
+        thumbnails = {"sync/thumbnails.py": f"{index}\n" * 65, "tests/test_thumbnails.py": f"{index}\n" * 24}
         trouble = {
             1: {"check": None, "report": False, "fields": {"evidence": ITEMS[language]["summary"]}},
             2: {"files": files | {old: None}},
             3: {"state": "awaiting-approval", "fields": {"effects": effects}, "denials": ["git push origin"]},
+            5: {"files": thumbnails, "report": _THUMBNAILS if language == "en" else True},
             6: {"state": "needs-user", "check": None, "fields": {"handoff": question}, "files": {}},
             7: {"state": "blocked", "reason": reason, "fields": {"handoff": reason}, "report": False},
             8: {"files": files | {f"sync/ranges_{index}.py": "pass\n" * 520}},

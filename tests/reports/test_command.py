@@ -18,7 +18,7 @@ from todo_loop.reports.gather import gather
 
 @pytest.fixture
 def html_only(monkeypatch):
-    monkeypatch.setattr(pdf, "render", lambda *_: "No PDF.")
+    monkeypatch.setattr(pdf.Typesetter, "pdf", lambda *_: "No PDF.")
 
 
 def test_a_run_ends_with_a_report_that_can_be_built_again(night, agent, pages):
@@ -80,6 +80,24 @@ def test_a_folder_with_no_journal_is_built_and_claims_no_check(night, html_only)
     )
     assert "S-04" not in made
     assert not night.project.journal_file.exists()
+
+
+def test_a_damaged_journal_costs_no_page_that_was_measured(night, html_only):
+    sample = Night(night.root, night.clock)
+    sample.story("S-01")
+    sample.end().journal.close()
+    made = Path(night.cli("report").out.strip())
+    measured = made.read_text()
+    night.project.journal_file.write_bytes(b"rubbish" * 999)
+
+    said = night.cli("report")
+
+    assert said.code == 0 and "journal.db is damaged" in said.err and "left as it was" in said.err
+    assert made.read_text() == measured
+
+    made.unlink()
+    night.cli("report")
+    assert all(part in made.read_text() for part in ("is damaged", "but unverified", ITEMS["en"]["benefit"]))
 
 
 def test_open_hands_the_page_to_the_browser(night, html_only):

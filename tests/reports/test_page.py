@@ -48,6 +48,56 @@ def test_a_moved_test_is_not_a_deleted_one(tmp_path, clock):
     assert "3 files +1 −2" in text(night)
 
 
+def test_tests_cut_from_within_a_file_are_named_but_not_those_renamed_or_moved(tmp_path, clock):
+    forms = {
+        "test_a.py": "def test_{}():\n    pass\n",
+        "a_test.go": "func Test{}Go(t *testing.T) {{\n}}\n",
+        "図.test.ts": "it('does {}', () => {{\n}})\n",
+        "lib.rs": "#[test]\nfn {}_rs() {{\n}}\n",
+        "README.md": "def test_{}_example():\n",
+    }
+
+    def holding(*names):
+        return {path: "\n".join(map(form.format, names)) for path, form in forms.items()}
+
+    night = Night(make_repository(tmp_path / "p"), clock)
+    night.put(holding("one", "two", "three"))
+    night.story("S-01", files=holding("one", "three"))
+    night.story("S-02", files=holding("one", "renamed"))
+    night.story(
+        "S-03", files={"test_a.py": holding("one")["test_a.py"], "test_b.py": "def test_renamed(): 1"}
+    )
+    night.story("S-04", files={"a_test.go": None, "b_test.go": holding("one", "renamed")["a_test.go"]})
+
+    assert [card.stories for card in report(night).cards if card.risks] == [["S-01"]]
+    assert "Tests deleted TesttwoGo, two_rs, test_two, does two" in text(night)
+
+
+def test_the_agents_reason_is_not_passed_off_as_measured(sample):
+    sample.story("S-01", state="blocked", reason="All tests pass.", answer={"state": "blocked"})
+    sample.story("S-02", state="blocked", reason="The check failed.", answer={"state": "done"})
+
+    assert "In the agent's words Outcome All tests pass." in text(sample)
+    assert text(sample).count("All tests pass.") == 1
+    assert "Measured by todo-loop Outcome The check failed." in text(sample)
+
+
+def test_a_killed_session_worked_until_the_last_heartbeat(sample):
+    sample.start("S-01")
+    Live(sample.project, sample.clock, STAMP, "", shown=True).publish()
+    beat = sample.clock.now().timestamp() + 1800
+    os.utime(sample.project.runs / "live.json", (beat, beat))
+
+    assert report(sample).timeline.seconds["work"] == pytest.approx(1800, abs=30)
+
+
+def test_why_the_run_stopped_follows_the_files_language(tmp_path, clock):
+    night = Night(tmp_path / "p", clock, "ja")
+    night.story("S-01")
+
+    assert "停止理由: 指定された 3 件を実行しました" in text(night.end("3 stories were asked for"))
+
+
 @pytest.mark.parametrize(
     ("stories", "sentence"),
     [

@@ -9,8 +9,13 @@ import pytest
 
 from tests.reports.sample import STAMP, varied_night
 from tests.support.clock import eventually
-from todo_loop.reports import pdf
+from todo_loop.reports import pdf, store
 from todo_loop.reports.build import build
+
+
+def render(html, clock):
+    with pdf.Typesetter(clock) as typesetter:
+        return typesetter.pdf(html.encode())
 
 
 def weasyprint_that(does, folder):
@@ -62,20 +67,22 @@ def test_a_huge_field_and_a_long_word_make_a_sound_page(sample, pages):
 
     assert len(text) <= 5
     # pdftotext drops what lies beyond the edge of the page.
-    assert word in "".join(text).replace(" ", "")
+    assert " ".join(text).partition(" Next ")[2].partition("Completion")[0].count("W") == len(word)
     assert all(part in " ".join(text) for part in ("<b>", "start word", "characters left out", "word end"))
 
 
 def test_no_file_is_fetched(tmp_path, clock, pages):
     (tmp_path / "a.css").write_text("p::after { content: 'fetched' }")
-    made = pdf.render(f'<link rel="stylesheet" href="{(tmp_path / "a.css").as_uri()}"><p>Plain</p>', clock)
+    made = render(f'<link rel="stylesheet" href="{(tmp_path / "a.css").as_uri()}"><p>Plain</p>', clock)
     (tmp_path / "a.pdf").write_bytes(made)
 
     assert pages(tmp_path / "a.pdf") == ["Plain"]
 
 
-def test_without_pango_the_html_is_delivered_with_the_install_command(sample, tmp_path):
+def test_without_pango_the_html_is_delivered_with_the_install_command_and_no_stale_pdf(sample, tmp_path):
     weasyprint_that("print('A banner'); raise OSError('cannot load library')", tmp_path)
+    folder = sample.project.folder(store.folder(sample.project, "run", STAMP))
+    (folder / f"todo-run-{STAMP}.pdf").write_text("Of an earlier page.")
 
     built = build(sample.project, sample.clock, STAMP)
 
@@ -88,10 +95,12 @@ def test_without_a_japanese_font_there_is_no_page_of_boxes(latin_font_only):
     assert "want of a Japanese font" in pdf.problem("ja")
 
 
-def test_an_emoji_with_no_font_is_named_and_costs_no_pdf(latin_font_only, tmp_path, clock, pages):
-    (tmp_path / "a.pdf").write_bytes(pdf.render("<p>Done 🎉</p>", clock))
+def test_an_emoji_or_a_stray_letter_with_no_font_is_named_and_costs_no_pdf(
+    latin_font_only, tmp_path, clock, pages
+):
+    (tmp_path / "a.pdf").write_bytes(render("<p>Done 🎉 ツ</p>", clock))
 
-    assert pages(tmp_path / "a.pdf") == ["Done [party popper]"]
+    assert pages(tmp_path / "a.pdf") == ["Done [party popper] [katakana letter tu]"]
 
 
 def test_a_crash_is_one_line(tmp_path):
@@ -104,7 +113,7 @@ def test_a_child_that_hangs_is_ended(tmp_path, clock):
     child = hanging(tmp_path)
     threading.Thread(target=lambda: eventually(child) and clock.sleep(3600)).start()
 
-    assert "not ready after 120 s" in pdf.render("", clock)
+    assert "not ready after 120 s" in render("", clock)
 
 
 def test_the_child_does_not_outlive_a_killed_parent(tmp_path):

@@ -1,6 +1,5 @@
 """`report` and `report check`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -56,14 +55,13 @@ def _check(file: Path, *, as_json: bool) -> None:
 def _build(called: Invocation, run: str | None, *, show: bool, as_json: bool) -> None:
     import webbrowser
 
-    from todo_loop.journal.store import Journal
     from todo_loop.reports import finding
     from todo_loop.reports.build import build
 
-    with closing(Journal(called.project, called.clock)) as journal:
-        stamp = finding.run_named(journal, run)
-        kinds = finding.kinds(journal, stamp)
-    built = {kind: build(called.project, called.clock, stamp, kind) for kind in kinds}
+    project, clock = called.project, called.clock
+    stamp, _ = finding.reading(project, clock, lambda journal: finding.run_named(journal, run))
+    kinds, _ = finding.reading(project, clock, lambda journal: finding.kinds(journal, stamp))
+    built = {kind: build(project, clock, stamp, kind) for kind in kinds}
     if as_json:
         reports = [
             {"kind": kind, "html": str(each.html), "pdf": each.pdf and str(each.pdf), "problem": each.problem}

@@ -4,21 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.story import Field, State, Story, canonical_id
+from todo_loop.backlog.story import Field, Story, canonical_id
 from todo_loop.masking import one_line
 from todo_loop.reports.measuring import shown
-from todo_loop.reports.report import Card, Measured
+from todo_loop.reports.report import Card, Work
 from todo_loop.reports.risks import riskiest_first, risks
 from todo_loop.reports.store import Account
-
-Work = tuple[str, State | None, Measured]
 
 _ITEM_CHARS, _MOST_POINTS = 4000, 30
 _FILLED_FROM = {"problem": Field.SCOPE, "work": Field.EVIDENCE, "obstacles": Field.HANDOFF}
 
 
-def for_run(work: Mapping[str, Work | None], accounts: Sequence[Account], backlog: Backlog) -> list[Card]:
-    """`work` has each story that was run, with None where the journal does not know it."""
+def for_run(work: Mapping[str, Work], accounts: Sequence[Account], backlog: Backlog) -> list[Card]:
     told: dict[str, list[Account]] = {story: [] for story in work}
     told_with, loose = {}, []
     for account in map(_cut_to_size, accounts):
@@ -30,7 +27,7 @@ def for_run(work: Mapping[str, Work | None], accounts: Sequence[Account], backlo
             told.setdefault(other, [])
             told_with[other] = named[0]
     cards = (
-        _story_card(story, work.get(story), own, told_with.get(story, ""), backlog.get(story))
+        _story_card(story, work.get(story, Work()), own, told_with.get(story, ""), backlog.get(story))
         for story, own in told.items()
     )
     return [*riskiest_first(cards), *loose]
@@ -47,24 +44,23 @@ def for_refill(added: Sequence[str], accounts: Sequence[Account], backlog: Backl
 
 
 def _story_card(
-    story_id: str, work: Work | None, accounts: list[Account], told_with: str, story: Story | None
+    story_id: str, work: Work, accounts: list[Account], told_with: str, story: Story | None
 ) -> Card:
-    title, state, measured = work or ("", None, None)
     now = story.state if story else None
-    state = state or now
+    state = work.state or now
     if not accounts and not told_with:
         accounts = [_filled(story_id, story)]
-    title = title or (accounts[0].title if accounts else "") or (story.title if story else "")
-    moved_on = now if now is not state else None
+    title = work.title or (accounts[0].title if accounts else "") or (story.title if story else "")
     return Card(
         [story_id],
         one_line(title, 300),
         accounts,
-        state,
-        moved_on,
-        measured,
-        risks(state, measured),
-        told_with,
+        state=state,
+        state_now=now if now is not state else None,
+        measured=work.measured,
+        risks=risks(state, work.measured),
+        told_with=told_with,
+        said=work.said,
     )
 
 

@@ -1,15 +1,40 @@
 """Which runs there are to report on: those in the journal, and those that left only a folder."""
 
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, TypeVar
+
 from todo_loop import files
 from todo_loop.backlog.story import canonical_id
+from todo_loop.clock import Clock
 from todo_loop.errors import UserError
 from todo_loop.journal import events
-from todo_loop.journal.store import Journal
+from todo_loop.journal.store import DamagedJournal, Journal
 from todo_loop.project import Project
 from todo_loop.reports import store
 
+T = TypeVar("T")
+
 _KINDS: tuple[store.Kind, ...] = ("create", "run")
 _MOST_SUGGESTED = 5
+
+
+class _EmptyJournal(Journal):
+    def select(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        return []
+
+
+def reading(project: Project, clock: Clock, read: Callable[[Journal], T]) -> tuple[T, str]:
+    """If the journal proves damaged, make do with the folders, and return a line that says so."""
+    try:
+        with closing(Journal(project, clock)) as journal:
+            return read(journal), ""
+    except DamagedJournal as error:
+        if not _folders(project):
+            raise
+        return read(
+            _EmptyJournal(project, clock)
+        ), f"{error.cause.replace(f'{project.root}/', '')} {error.fix}"
 
 
 def run_named(journal: Journal, wanted: str | None) -> str:

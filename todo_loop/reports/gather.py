@@ -5,17 +5,18 @@ from dataclasses import replace
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.parser import parse
-from todo_loop.backlog.story import State
+from todo_loop.backlog.story import Language, State
 from todo_loop.backlog.waiting import waiting_for_user
 from todo_loop.books import setup
+from todo_loop.books.reasons import stop_reason
 from todo_loop.errors import UserError
 from todo_loop.journal import events
 from todo_loop.journal.store import Journal
 from todo_loop.masking import masked, one_line, printable
 from todo_loop.project import Project
 from todo_loop.reports import cards, finding, store
-from todo_loop.reports.measuring import Entries, changed_files, every, latest, measure, usage
-from todo_loop.reports.report import Approval, Card, Decision, Ending, Remark, Report
+from todo_loop.reports.measuring import Entries, every, latest, measure, usage
+from todo_loop.reports.report import Approval, Card, Decision, Ending, Remark, Report, Work
 from todo_loop.reports.timeline import timeline
 from todo_loop.runs import live
 from todo_loop.workspace.changes import Changes
@@ -28,7 +29,7 @@ _WORK = (events.Settled, events.ClaimChecked, events.Closed)
 
 
 def gather(journal: Journal, stamp: str, kind: store.Kind) -> Report:
-    project, now = journal.project, journal.clock.now()
+    project = journal.project
     entries: Entries = journal.find(run=stamp)
     backlog, unreadable = _backlog(project)
     accounts, problems = store.read(store.folder(project, kind, stamp))
@@ -37,20 +38,20 @@ def gather(journal: Journal, stamp: str, kind: store.Kind) -> Report:
         made = cards.for_run(_work(journal, stamp, entries), accounts, backlog)
     else:
         made = cards.for_refill([story for refill in refills for story in refill.added], accounts, backlog)
-    ending, started = _ending(project, stamp, entries), latest(events.RunStarted, entries)
+    ending, started = _ending(project, stamp, entries, backlog.language), latest(events.RunStarted, entries)
     named = {story_id: backlog.get(story_id) for card in made for story_id in card.stories}
     return Report(
         kind=kind,
         language=backlog.language,
         project=one_line(project.root.name, 80),
         stamp=stamp,
-        built=now.astimezone(),
+        built=journal.clock.now().astimezone(),
         ending=ending,
         cards=made,
         titles={story_id: one_line(story.title) for story_id, story in named.items() if story},
         decisions=_decisions(journal, backlog, made),
         approvals=_approvals(backlog),
-        timeline=timeline(entries, _end(entries, ending, now.timestamp())) if entries else None,
+        timeline=timeline(entries, _end(journal, entries, ending)) if entries else None,
         usage=usage(entries, "refill" if kind == "create" else None),
         billing=started.billing if started else "",
         quota=list({seen.window: seen for seen in every(events.QuotaSeen, entries)}.values()),
@@ -69,17 +70,15 @@ def _backlog(project: Project) -> tuple[Backlog, list[str]]:
     return backlog, [f"{problem} {problem.fix}" for problem in backlog.problems[:3]]
 
 
-def _work(journal: Journal, stamp: str, entries: Entries) -> dict[str, cards.Work | None]:
+def _work(journal: Journal, stamp: str, entries: Entries) -> dict[str, Work]:
     project = journal.project
     if not entries:
-        return dict.fromkeys(finding.stories_in_history(project, stamp))
+        return dict.fromkeys(finding.stories_in_history(project, stamp), Work())
     stories = dict.fromkeys(entry.story for entry in entries if _is_work(entry.event))
     repository = Repository.find(project.root)
     changes = Changes(Snapshots(project, repository), journal.clock) if repository else None
     return {
-        story: measure(journal.find(story=story), entries[-1], changed_files(changes, story))
-        for story in stories
-        if story
+        story: measure(story, journal.find(story=story), entries[-1], changes) for story in stories if story
     }
 
 
@@ -87,18 +86,23 @@ def _is_work(event: events.Event) -> bool:
     return isinstance(event, _WORK) or (isinstance(event, events.SessionStarted) and event.role == "story")
 
 
-def _ending(project: Project, stamp: str, entries: Entries) -> Ending:
+def _ending(project: Project, stamp: str, entries: Entries, language: Language) -> Ending:
     if ended := latest(events.RunEnded, entries):
-        return Ending("ended", one_line(ended.reason, 400))
+        return Ending("ended", one_line(stop_reason(language, ended.reason), 400))
     if not latest(events.RunStarted, entries):
         return Ending("unknown")
     running = live.read(project)
     return Ending("running" if running and running.run == stamp else "killed")
 
 
-def _end(entries: Entries, ending: Ending, now: float) -> float:
-    ends = (entry.at for entry in entries if isinstance(entry.event, events.RunEnded))
-    return now if ending.how == "running" else next(ends, entries[-1].at)
+def _end(journal: Journal, entries: Entries, ending: Ending) -> float:
+    last = entries[-1]
+    if ending.how == "running":
+        return journal.clock.now().timestamp()
+    if ending.how == "killed" and not journal.find(events.RunStarted, after=last.id):
+        # A session that was cut off wrote nothing to the journal, however long it had worked.
+        return max(last.at, live.last_heartbeat(journal.project) or 0)
+    return next((entry.at for entry in entries if isinstance(entry.event, events.RunEnded)), last.at)
 
 
 def _decisions(journal: Journal, backlog: Backlog, made: list[Card]) -> list[Decision]:

@@ -6,14 +6,14 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
-from todo_loop.backlog.story import State
 from todo_loop.backlog.words import state_named
 from todo_loop.errors import UserError
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
 from todo_loop.journal.store import Entry
 from todo_loop.masking import clipped, masked, one_line, printable
-from todo_loop.reports.report import Measured, Usage
+from todo_loop.reports.deleted_tests import deleted_tests, may_have_any
+from todo_loop.reports.report import Measured, Usage, Work
 from todo_loop.workspace.changes import Changes, FileChange
 
 E = TypeVar("E", bound=events.Event)
@@ -52,10 +52,8 @@ def usage(entries: Entries, role: str | None = None) -> Usage:
     )
 
 
-def measure(
-    history: Entries, run: Entry[events.Event], files: list[FileChange] | None
-) -> tuple[str, State | None, Measured]:
-    """Return the story's title, state and figures. `history` is the story's, and `run` the run's last entry."""
+def measure(story: str, history: Entries, run: Entry[events.Event], changes: Changes | None) -> Work:
+    """`history` is the story's, and `run` the run's last entry."""
     record = Record.folded(entry for entry in history if entry.id <= run.id)
     own = [entry for entry in history if entry.run == run.run]
     # A grade or an undo on the morning after is still about this work, until more is done.
@@ -67,33 +65,46 @@ def measure(
     )
     sessions = [session.event for session in record.sessions if session.run == run.run]
     models = [session.model for session in sessions if session.model] or [started.model if started else ""]
+    reason = one_line(settled.reason, 400) if settled else ""
+    said = reason if settled and sessions and _is_the_agents(settled, sessions[-1]) else ""
+    files, deleted = _change(changes, story)
     measured = Measured(
         usage=usage(own, "story"),
         model=one_line(models[-1], 40),
-        reason=one_line(settled.reason, 400) if settled else "",
+        reason="" if said else reason,
         proof=record.proof,
         changed_nothing=record.changed_nothing,
         checks=list(map(_shown_check, record.checks)),
         files=files,
+        deleted_tests=deleted,
         denials=[one_line(denial) for session in sessions for denial in session.denials],
         grade=grade and replace(grade, findings=shown(grade.findings, _FINDINGS_CHARS)),
         reverted=latest(events.Reverted, lasting),
         commit=latest(events.Committed, lasting),
     )
-    return record.title, state_named(record.state), measured
-
-
-def changed_files(changes: Changes | None, story: str) -> list[FileChange] | None:
-    try:
-        if not changes or not changes.records.get(story):
-            return None
-        return [replace(file, path=Path(one_line(str(file.path)))) for file in changes.files(story)]
-    except UserError:
-        return None
+    return Work(record.title, state_named(record.state), measured, said)
 
 
 def shown(text: str, size: int) -> str:
     return clipped(masked(printable(text)).strip(), size)
+
+
+def _is_the_agents(settled: events.Settled, session: events.SessionEnded) -> bool:
+    asked_for = (session.answer or {}).get("state")
+    return asked_for == settled.state not in ("done", "doing") and not settled.blocked_by_supervisor
+
+
+def _change(changes: Changes | None, story: str) -> tuple[list[FileChange] | None, list[str]]:
+    """Return the changed files, and the tests that are gone."""
+    try:
+        if not changes or not changes.records.get(story):
+            return None, []
+        files = changes.files(story)
+        patch = changes.diff(story).decode(errors="replace") if may_have_any(files) else ""
+    except UserError:
+        return None, []
+    deleted = [one_line(test, 100) for test in deleted_tests(files, patch)]
+    return [replace(file, path=Path(one_line(str(file.path)))) for file in files], deleted
 
 
 def _is_no_new_work(entry: Entry[events.Event]) -> bool:

@@ -9,7 +9,6 @@ from markupsafe import Markup, escape
 
 from todo_loop.backlog.story import Language, State
 from todo_loop.rendering import render
-from todo_loop.reports import risks
 from todo_loop.reports.report import Report, Usage
 from todo_loop.reports.store import ITEMS
 from todo_loop.reports.words import word
@@ -30,7 +29,7 @@ def page(report: Report) -> str:
         period=_period(report),
         counts=_counts(report),
         item_names=list(ITEMS),
-        deleted_tests=risks.deleted_tests,
+        listed=lambda keys: word(language, "comma").join(word(language, key) for key in keys),
         duration=partial(_duration, language),
         cost=partial(_cost, language),
         compact=_compact,

@@ -2,17 +2,18 @@
 
 import os
 import platform
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from pathlib import Path
+from typing import Self
 
 from todo_loop.clock import Clock, SystemClock
 from todo_loop.masking import one_line
-from todo_loop.processes.capture import Capture
-from todo_loop.processes.children import Children, Command
 from todo_loop.reports import typeset
 
-_LIMIT_SEC, _CHARACTERS_A_SECOND = 120, 5000
+_TICK_SEC = 0.2
+_LIMIT_SEC, _BYTES_A_SECOND = 120, 5000
 _LACKING = {
     typeset.NO_LIBRARY: "Pango",
     typeset.NO_JAPANESE_FONT: "a Japanese font",
@@ -38,30 +39,52 @@ _HOMEBREW = ("/opt/homebrew", "/usr/local")
 def problem(language: str) -> str | None:
     """Return the line that says why a report in this language would have no PDF."""
     sample = "報告の見本です" if language == "ja" else "A sample report"
-    made = render(f'<html lang="{language}"><p style="font-family: sans-serif">{sample}', SystemClock())
+    with Typesetter(SystemClock()) as typesetter:
+        made = typesetter.pdf(f'<html lang="{language}"><p style="font-family: sans-serif">{sample}'.encode())
     return made if isinstance(made, str) else None
 
 
-def render(html: str, clock: Clock) -> bytes | str:
-    """Return the PDF, or one line that says why there is none."""
-    limit = _LIMIT_SEC + len(html) // _CHARACTERS_A_SECOND
-    deadline, output, errors = clock.awake() + limit, bytearray(), Capture(4000)
-    command = Command([sys.executable, "-P", typeset.__file__], Path("/"), _environment(), html.encode())
-    with Children() as children:
-        code = children.run(
-            command,
-            on_stdout=output.extend,
-            on_stderr=errors.add,
-            should_stop=lambda: clock.awake() > deadline,
+class Typesetter:
+    """A child that makes one PDF. It is none of a run's `Children`, as they need their input to start."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", typeset.__file__, str(os.getpid())],
+            cwd="/",
+            env=_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
         )
-    if code == 0:
-        return bytes(output)
-    if code in _LACKING:
-        return f"No PDF, for want of {_LACKING[code]}. Install it with: {_install_command(code)}"
-    if clock.awake() > deadline:
-        return f"No PDF: it was not ready after {limit} s. `todo-loop report` tries again."
-    cause = one_line(errors.text().strip().rpartition("\n")[2]) or f"exit code {code}"
-    return f"No PDF: WeasyPrint failed ({cause}). `todo-loop report` tries again."
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._child:
+            self._child.kill()
+
+    def pdf(self, html: bytes) -> bytes | str:
+        """Return the PDF, or one line that says why there is none."""
+        limit = _LIMIT_SEC + len(html) // _BYTES_A_SECOND
+        deadline = self._clock.awake() + limit
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(self._child.communicate, html)
+            try:
+                while not wait([answer], _TICK_SEC).done:
+                    if self._clock.awake() > deadline:
+                        return f"No PDF: it was not ready after {limit} s. `todo-loop report` tries again."
+            finally:
+                self._child.kill()
+        (output, errors), code = answer.result(), self._child.returncode
+        if code == 0:
+            return output
+        if code in _LACKING:
+            return f"No PDF, for want of {_LACKING[code]}. Install it with: {_install_command(code)}"
+        cause = one_line(errors.decode(errors="replace").strip().rpartition("\n")[2]) or f"exit code {code}"
+        return f"No PDF: WeasyPrint failed ({cause}). `todo-loop report` tries again."
 
 
 def _environment() -> dict[str, str]:

@@ -47,16 +47,29 @@ class Measured:
 
     usage: Usage
     model: str
+    # Why the story is not done, unless it was the agent who said so.
     reason: str
     proof: list[events.CheckSource]
     changed_nothing: bool
     checks: list[events.Checked]
     # None outside git, or once the snapshots have been pruned.
     files: list[FileChange] | None
+    deleted_tests: list[str]
     denials: list[str]
     grade: events.Graded | None
     reverted: events.Reverted | None
     commit: events.Committed | None
+
+
+@dataclass(frozen=True)
+class Work:
+    """A story as a run left it. Where the journal does not know it, all is empty."""
+
+    title: str = ""
+    state: State | None = None
+    measured: Measured | None = None
+    # The agent's own question, or its reason for stopping.
+    said: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,10 +85,17 @@ class Card:
     risks: list[Risk] = field(default_factory=list)
     # The story on whose card this one's account is, where one account covers both.
     told_with: str = ""
+    said: str = ""
 
     @property
     def checked(self) -> bool:
         return self.state is State.DONE and bool(self.measured and self.measured.proof)
+
+    @property
+    def is_long(self) -> bool:
+        """It may fill a page, so keeping it in one piece would only leave a gap."""
+        points = (point for account in self.accounts for item in account.items.values() for point in item)
+        return sum(map(len, points)) > 2000
 
 
 @dataclass(frozen=True)
