@@ -24,7 +24,7 @@ if isinstance(features, dict):
 
 
 def state(feature):
-    if feature.get("passes", feature.get("status") in ("done", "completed", "passed")):
+    if feature.get("passes", feature.get("status") in ("done", "complete", "completed", "passed", "passing")):
         return "done"
     exported = feature.get("todo_loop", {}).get("state")
     return "todo" if exported in (None, "doing", "done") else exported

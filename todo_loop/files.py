@@ -1,10 +1,11 @@
 """Reading and replacing files without ever leaving half of one."""
 
+import fcntl
 import os
 import secrets
 import stat
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from todo_loop.errors import UserError
@@ -71,6 +72,17 @@ def remove(path: Path) -> None:
         rmtree(path)
     else:
         path.unlink()
+
+
+@contextmanager
+def locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
+    """Hold a lock on a folder. It ends with the process, so none is ever stale."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def unused(path: Path) -> Path:

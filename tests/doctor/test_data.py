@@ -157,3 +157,13 @@ def test_a_goal_that_is_gone_matters_while_there_is_work_for_it(patient):
     assert lost() == ["S-02", "S-03"]
     assert patient.cli("set", "S-02", "--goal", "none").code == 0
     assert lost() == ["S-03"]
+
+
+def test_a_repeat_whose_goal_is_gone_is_named_once_however_many_copies_it_has(patient):
+    repeat = {"state": "done", "goal": "G-09", "repeat": "daily"}
+    patient.write(story(1, **repeat), *(story(n, **repeat, source="repeat of S-01") for n in (2, 3)))
+
+    findings = patient.cli("doctor", "--json").json["findings"]
+
+    assert [each["story"] for each in findings if each["check"] == "goal"] == ["S-03"]
+    assert patient.cli("lint").text.count("G-09") == 1

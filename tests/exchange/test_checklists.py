@@ -122,3 +122,39 @@ def test_each_section_of_a_ralphex_plan_is_one_story(desk):
     ]
     assert stories[0]["steps"] == "- [x] write it\n- [ ] test it\n- [ ] name it well"
     assert "Only in timer.py." in stories[0]["scope"]
+
+
+def test_a_long_step_is_written_once_and_whole(desk):
+    text = "word " * 80 + "end"
+    (story,) = desk.bring("list.md", f"- [ ] One\n  - [ ] {text}\n")
+
+    assert (story["steps"], story["scope"]) == (f"- [ ] {text}", "")
+    assert desk.bring("list.md") == []
+
+
+def test_a_half_ticked_box_under_a_ticked_parent_is_named(desk):
+    desk.bring("list.md", "- [x] Editor\n  - [~] Tabs\n")
+
+    assert "line 2:" in desk.warnings[0]
+
+
+def test_no_session_is_spent_on_the_legend_of_the_boxes(desk):
+    stories = desk.bring("list.md", "- [ ] = to do\n## Legend\n- [ ] Not started\n## Work\n- [ ] Real\n")
+
+    assert columns(stories, "state") == ["cancelled", "cancelled", "todo"]
+
+
+@pytest.mark.parametrize("opening", ["Monday: shed", "\n# Week\nMonday: shed"])
+def test_a_list_between_two_rules_is_not_taken_for_front_matter(desk, opening):
+    stories = desk.bring("list.md", f"---\n{opening}\n- [ ] Paint\n---\n- [ ] Sand\n")
+
+    assert columns(stories, "title") == ["Paint", "Sand"]
+
+
+def test_validation_that_is_no_list_of_commands_is_kept_as_prose(desk):
+    plan = "## Validation Commands\n```\ncd web\nmake\n```\n### Task 1: Build\n- [ ] it\n"
+
+    (story,) = desk.bring("plan.md", plan)
+
+    assert story["verify"] == []
+    assert "cd web\nmake" in story["done_when"]

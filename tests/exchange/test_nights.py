@@ -63,3 +63,20 @@ def test_a_story_is_committed_even_if_its_source_never_was(desk, agent):
 
     assert "S-01.txt" in git(desk.root, "show", "--name-only", "--format="), said.text
     assert desk.text("list.md") == "- [x] One\n"
+
+
+def test_stories_that_run_side_by_side_each_commit_their_own_tick(desk, agent):
+    desk.night.configure(check="true")
+    desk.bring("list.md", "- [ ] One\n- [ ] Two\n- [ ] Three\n")
+    desk.night.cli("export", "harness")
+    commit_all(desk)
+
+    said = desk.night.run("--all", "--jobs", "3", "--commit")
+
+    assert git(desk.root, "status", "--porcelain").split() == ["M", "TODO.md"], said.text
+    titles = {"S-01.txt": "One", "S-02.txt": "Two", "S-03.txt": "Three"}
+    for revision in ("HEAD~2", "HEAD~", "HEAD"):
+        own, *ticked = git(desk.root, "show", "--name-only", "--format=", revision).split()
+        assert ticked == ["feature_list.json", "list.md", "progress.txt"]
+        changes = git(desk.root, "show", "--format=", revision, "--", "list.md").splitlines()
+        assert [line for line in changes if line.startswith("+- ")] == [f"+- [x] {titles.pop(own)}"]

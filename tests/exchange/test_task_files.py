@@ -127,3 +127,22 @@ def test_a_file_that_is_no_backlog_is_refused_with_the_reason(desk, content, rea
 
     assert (said.code, reason in said.err) == (2, True), said.text
     assert not desk.night.todo.exists()
+
+
+def test_an_obsolete_feature_is_not_worked_on(desk):
+    features = [{"name": status, "status": status} for status in ("obsolete", "superseded", "partial")]
+
+    assert columns(desk.bring("features.json", features), "state") == ["cancelled", "cancelled", "todo"]
+    assert desk.warnings == []
+
+
+@pytest.mark.parametrize(("first", "second"), [("tables", "indexes"), ("1.1", "1.2")])
+def test_a_subtask_waits_for_its_sibling_however_they_are_named(desk, first, second):
+    subtasks = [
+        {"id": first, "title": "Make tables", "status": "pending"},
+        {"id": second, "title": "Add indexes", "status": "pending", "dependencies": [first]},
+    ]
+    tasks = {"tasks": [{"id": 1, "title": "Schema", "status": "done", "subtasks": subtasks}]}
+
+    assert columns(desk.bring("tasks.json", tasks), "depends") == [[], [], ["S-02"]]
+    assert desk.warnings == []

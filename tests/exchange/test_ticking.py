@@ -86,3 +86,43 @@ def test_a_source_written_for_people_is_left_alone(desk, source):
     ticked = desk.tick("S-01")
 
     assert (ticked.files, ticked.problems) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [NOTE.replace("\n", "\r"), NOTE.replace("\n", "\r\n"), NOTE.replace("---\n", "---\n\n# mine\n", 1)],
+    ids=["CR", "CRLF", "comment"],
+)
+def test_front_matter_is_read_and_ticked_however_it_was_saved(desk, content):
+    (added,) = desk.bring("note.md", content)
+    desk.tick("S-01")
+
+    assert (added["title"], added["priority"]) == ("Move to Postgres: phase 1", "high")
+    assert desk.text("note.md") == content.replace("in progress", "done").replace("] active", "] done")
+
+
+def test_renumbered_tasks_keep_their_stories_and_the_right_one_is_ticked(desk):
+    desk.bring("tasks.md", "- [ ] T001 Model\n- [ ] T002 Page\n")
+    renumbered = "- [ ] T001 Schema\n- [ ] T002 Model\n- [ ] T003 Page\n"
+
+    assert [added["title"] for added in desk.bring("tasks.md", renumbered)] == ["Schema"]
+    desk.tick("S-01")
+    assert desk.text("tasks.md") == renumbered.replace("[ ] T002", "[x] T002")
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [{"status_legend": {"not_started": "", "passing": ""}}, {"rules": {"valid_status": ["new", "passing"]}}],
+)
+def test_the_first_tick_uses_the_word_that_the_file_allows(desk, legend):
+    desk.bring("features.json", legend | {"features": [{"title": "A", "status": "not_started"}]})
+    desk.tick("S-01")
+
+    assert json.loads(desk.text("features.json"))["features"][0]["status"] == "passing"
+
+
+def test_importing_again_names_a_done_story_whose_task_is_open(desk):
+    desk.bring("list.md", "- [x] One\n")
+
+    assert desk.bring("list.md", "- [ ] One\n") == []
+    assert "set S-01 --state todo" in desk.warnings[0]

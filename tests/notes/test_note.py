@@ -194,3 +194,12 @@ def test_a_session_cannot_write_another_note_or_log_its_time_twice(uploads, argu
 
     assert uploads.cli("note", *arguments).code == 2
     assert not uploads.state.exists()
+
+
+def test_a_note_has_the_priority_of_its_storys_goal(night):
+    night.write("## G-01 — Offline | high | active\n\n", story(1, goal="G-01"))
+
+    update(night)
+
+    assert "\npriority: high\n" in night.project.note("S-01").read_text()
+    assert "\npriority: high\n" in night.cli("note", "S-01").out

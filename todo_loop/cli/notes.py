@@ -58,7 +58,7 @@ def note(
     elif recorded:
         say(f"Noted. {brief.summary(task)}")
     else:
-        say(masked(text(books.journal, story)).rstrip())
+        say(masked(text(books.journal, story, backlog)).rstrip())
 
 
 @app.command()

@@ -14,6 +14,7 @@ from todo_loop.notes import drift, note
 from todo_loop.notes.task import KINDS, Task
 from todo_loop.notes.telling import local
 from todo_loop.processes.lock import is_held
+from todo_loop.steering.series import missing_their_goal
 from todo_loop.times import duration, estimate
 
 # Clocks are corrected by small steps, which put nothing in the future.
@@ -41,12 +42,11 @@ def stories(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
 
 def lost_goals(backlog: Backlog) -> Iterator[Finding]:
     """Never mended: only the user knows whether the goal should come back, or the story go."""
-    for story in backlog.stories:
-        if backlog.misses_its_goal(story):
-            what = f"{story.id} repeats for" if story.repeat else f"{story.id} belongs to"
-            message = f"{what} a goal that is not in TODO.md: {one_line(story.goal)}."
-            fix = f"Add the goal with `todo-loop goal add`, or: todo-loop set {story.id} --goal none"
-            yield Finding("goal", "problem", message, fix, story=story.id)
+    for story in missing_their_goal(backlog):
+        what = f"{story.id} repeats for" if story.repeat else f"{story.id} belongs to"
+        message = f"{what} a goal that is not in TODO.md: {one_line(story.goal)}."
+        fix = f"Give it a goal from `todo-loop goal list`, or none: todo-loop set {story.id} --goal none"
+        yield Finding("goal", "problem", message, fix, story=story.id)
 
 
 def future_events(journal: Journal) -> Iterator[Finding]:
@@ -62,9 +62,8 @@ def notes(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
     for each in drift.drifts(journal, backlog):
         message = f"{journal.project.short(each.path)}: {each.cause}"
         if each.story:
-            yield Finding(
-                "notes", "warning", message, "", partial(note.write, journal, each.story), each.story.id
-            )
+            rewrite = partial(note.write, journal, each.story, backlog)
+            yield Finding("notes", "warning", message, "", rewrite, each.story.id)
         else:
             yield Finding("notes", "warning", message, "Delete the note, if you no longer need it.")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from todo_loop.agents.session import agent_of
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.story import State
+from todo_loop.backlog.words import FINISHED
 from todo_loop.books import setup
 from todo_loop.books.books import Books
 from todo_loop.doctor import programs
@@ -23,7 +23,7 @@ _AGENTS = {"claude": programs.claude, "codex": programs.codex}
 
 
 def with_settings(settings: Settings, backlog: Backlog) -> Iterator[Finding]:
-    models = {story.model for story in backlog.stories if story.state not in (State.DONE, State.CANCELLED)}
+    models = {story.model for story in backlog.stories if story.state not in FINISHED}
     for agent in sorted(set(map(agent_of, models or ["default"]))):
         try:
             yield from _AGENTS[agent](settings)

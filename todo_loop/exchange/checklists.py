@@ -15,7 +15,7 @@ _SPEC_ID = r"T\d{3,}[a-z]?"
 _SPEC_TASK = re.compile(rf"\**\[?({_SPEC_ID})\b\]?\**:?((?:\s*\[(?:P|US\d+)\])*)\s*(.*)")
 _SPEC_DEPENDS = re.compile(rf"(?i:depends on|after|requires):? ((?:{_SPEC_ID}|and|[\s,&+/–-])+)")
 _SPEC_RANGE = re.compile(rf"({_SPEC_ID})(?:\s*[–-]\s*({_SPEC_ID}))?")
-_SPEC_CONTEXT = re.compile(r"\*\*(?:Purpose|Goal|Independent Test|Checkpoint)\b")
+_SPEC_CONTEXT = re.compile(r"[*_]*(?:Purpose|Goal|Independent Test|Checkpoint)[*_]*:")
 _MOST_LINES_NAMED = 10
 
 
@@ -36,7 +36,7 @@ def read(path: Path, text: str, shown: str) -> Document:
 def _left_out(lines: list[int]) -> str:
     more = f" and {len(lines) - _MOST_LINES_NAMED} more" if len(lines) > _MOST_LINES_NAMED else ""
     named = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_MOST_LINES_NAMED]))}{more}"
-    return f"Left out {named}: only a list item that starts like `- [ ] ` or `- [x] ` is a task."
+    return f"Left out {named}: to import such a line, start it with `- [ ] ` or `- [x] `."
 
 
 def _plan_task(heading: Heading) -> re.Match[str] | None:
@@ -60,12 +60,15 @@ def _plan(headings: list[Heading]) -> list[Task]:
             current.add(Field.SCOPE, "" if match else heading.text, tidy("".join(heading.prose)))
         (current.parts if current else tasks).extend(heading.tasks)
     checks = [each for each in headings if each.text.casefold() == "validation commands"]
-    verify = verify_value(_COMMAND.findall("".join(line for heading in checks for line in heading.prose)))
+    validation = "".join(line for heading in checks for line in heading.prose)
+    commands = _COMMAND.findall(validation)
     for section in sections:
         steps = list(everything(section.parts))
         section.marks = [mark for step in steps for mark in step.marks]
         section.state = State.DONE if steps and not any(step.is_open for step in steps) else State.TODO
-        section.add(Field.VERIFY, verify)
+        section.add(Field.VERIFY, verify_value(commands))
+        section.add(Field.DONE_WHEN, "" if commands else tidy(validation))
+        section.add(Field.SCOPE, "The file in `source` has the rest of the plan.")
     _chain([[section] for section in sections if section.is_open])
     return tasks
 

@@ -40,7 +40,7 @@ def draft(tasks: Sequence[Task], known: Mapping[Task, Story], sources: Mapping[T
             fields[Field.PRIORITY] = task.priority.value
         depends = tuple(known[each].id if each in known else sources[each] for each in needs[task])
         result.drafts.append(
-            Draft(task.title, task.kind, task.model, task.state, sources[task], depends, fields)
+            Draft(task.headline, task.kind, task.model, task.state, sources[task], depends, fields)
         )
     return result
 
@@ -54,7 +54,11 @@ def _claim(
 ) -> None:
     """Make a task's parts its steps, except for open ones that nobody would ever get to that way."""
     owners[owner] = owner
-    scopes[owner] = [" › ".join([*above, owner.title]) if above else "", owner.fields.get(Field.SCOPE, "")]
+    says_more = above or owner.headline != owner.title
+    scopes[owner] = [
+        " › ".join([*above, owner.title]) if says_more else "",
+        owner.fields.get(Field.SCOPE, ""),
+    ]
     listed = listed_steps(owner, known[owner]) if owner in known else None
 
     def visit(task: Task, path: tuple[str, ...]) -> None:
@@ -64,9 +68,9 @@ def _claim(
                 _claim(part, path, known, owners, scopes)
             else:
                 owners[part] = owner
-                visit(part, (*path, part.title))
+                visit(part, (*path, part.headline))
 
-    visit(owner, (*above, owner.title))
+    visit(owner, (*above, owner.headline))
 
 
 def _steps(task: Task, owners: Mapping[Task, Task], indent: str = "") -> Iterator[tuple[Task, str]]:
@@ -81,7 +85,7 @@ def _steps(task: Task, owners: Mapping[Task, Task], indent: str = "") -> Iterato
 def _details(step: Task) -> str:
     """What is said about a step goes into the scope, where a list within it cannot pass for more steps."""
     text = tidy("\n".join(step.fields.values()))
-    return text and f"{step.title}:\n{textwrap.indent(text, '  ')}"
+    return text and f"{step.headline}:\n{textwrap.indent(text, '  ')}"
 
 
 def _prioritised(tasks: list[Task]) -> list[Task]:

@@ -10,7 +10,7 @@ from todo_loop.backlog.editor import Editor
 from todo_loop.backlog.heading import level
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Draft, Field, Priority, State, Story
-from todo_loop.backlog.words import GoalState, goal_state_named
+from todo_loop.backlog.words import FINISHED, GoalState, goal_state_named
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
 from todo_loop.exchange import reading, sources
@@ -94,15 +94,18 @@ def _plan(books: Books, documents: Sequence[Document], backlog: Backlog) -> tupl
         )
     drafted = draft([task for document in documents for task in document.tasks], known, labels)
     warnings = [*(each for document in documents for each in document.warnings), *drafted.warnings]
-    warnings += [
-        f"{story.id} is finished there but `{story.state}` here. "
-        f"To agree, run `todo-loop set {story.id} --state done`."
-        for task, story in known.items()
-        if task.state is State.DONE and story.state not in (State.DONE, State.CANCELLED)
-    ]
-    return Imported(
-        documents[0].shape, backlog, already=len(known), warnings=list(dict.fromkeys(warnings))
-    ), drafted
+    warnings += [text for task, story in known.items() if (text := _disagreement(task, story))]
+    result = Imported(documents[0].shape, backlog, already=len(known), warnings=list(dict.fromkeys(warnings)))
+    return result, drafted
+
+
+def _disagreement(task: Task, story: Story) -> str | None:
+    command = f"`todo-loop set {story.id} --state"
+    if task.state is State.DONE and story.state not in FINISHED:
+        return f"{story.id} is finished there but `{story.state}` here. To agree, run {command} done`."
+    if task.is_open and task.marks and story.state is State.DONE:
+        return f"{story.id} is `done` here but open there. Tick it, or run {command} todo`."
+    return None
 
 
 def _with_goals(editor: Editor, documents: Sequence[Document], drafted: Drafted) -> list[Draft]:

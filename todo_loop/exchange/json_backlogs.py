@@ -105,13 +105,20 @@ def _goals(listed: object) -> dict[str, Goal]:
     }
 
 
+def _legend(top: dict[str, Any]) -> Iterator[str]:
+    """The statuses that the file allows, as in `status_legend` or `rules.valid_status`."""
+    for key, value in [*top.items(), *_members(top.get("rules")).items()]:
+        if "status" in str(key).casefold() and isinstance(value, list | dict):
+            yield from map(as_text, value)
+
+
 def _dialect(listing: Listing, top: Record, goals: dict[str, Goal], warnings: list[str]) -> Dialect:
     statuses = [as_text(each.get("status")) for each in listing.records.values() if isinstance(each, dict)]
     if top.key("schemaversion") and listing.shape == _SHAPES["features"]:
         done, open = "passed", "ready"
     else:
         done, open = "completed" if top.key("goals") else "done", "pending"
-    done = next((status for status in statuses if state_of(status) is State.DONE), done)
+    done = next((word for word in [*statuses, *_legend(top.left)] if state_of(word) is State.DONE), done)
     # Task Master numbers the tasks of each tag from 1, and ralph the stories of each branch.
     is_tag = listing.pointer == (listing.group, "tasks")
     group = "" if listing.group == _MAIN_TAG else listing.group

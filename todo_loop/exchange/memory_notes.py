@@ -10,7 +10,16 @@ from todo_loop.backlog.story import Field, State
 from todo_loop.errors import UserError
 from todo_loop.exchange.outline import Heading, outline, without_front_matter
 from todo_loop.exchange.records import as_text
-from todo_loop.exchange.tasks import Document, Mark, Task, everything, priority_of, state_of, titled
+from todo_loop.exchange.tasks import (
+    Document,
+    Mark,
+    Task,
+    everything,
+    priority_of,
+    read_status,
+    state_of,
+    titled,
+)
 
 _TYPE = re.compile(r"(?mi)^type:[ \t]*['\"]?task['\"]?[ \t]*\r?$")
 _OBSERVATION = re.compile(r"(?m)^[-*+] +\[(\w{2,})\] +([^\r\n]*)")
@@ -34,7 +43,8 @@ def read(path: Path, text: str) -> Document | None:
     headings = outline(body).headings
     heading = next((each.text for each in headings if each.level == 1), path.stem)
     status = as_text(values.pop("status", ""))
-    task = titled(as_text(values.pop("title", "")) or heading, state_of(status) or State.TODO)
+    warnings: list[str] = []
+    task = titled(as_text(values.pop("title", "")) or heading, read_status(status, warnings))
     task.name, task.section = "task", path.parent.name
     task.parts = _steps(task, headings, values)
     task.priority = priority_of(as_text(values.pop("priority", "")))
@@ -45,23 +55,18 @@ def read(path: Path, text: str) -> Document | None:
     for each in headings:
         if prose := tidy(_OBSERVATION.sub("", "".join(each.prose))):
             task.add(Field.SCOPE, f"{each.text}:" if each.level > 1 else "", prose)
-    start = text.index(front)
-    statuses = [*_STATUS.finditer(text, start, start + len(front)), *_STATUS_OBSERVATION.finditer(mask(body))]
+    statuses = [*_STATUS.finditer(front), *_STATUS_OBSERVATION.finditer(mask(body))]
     task.marks = [Mark(slice(*s.span(1)), state_of(s[1]) is State.DONE, "done", "active") for s in statuses]
-    return Document(path, text, "Basic Memory task note", [task])
+    return Document(path, text, "Basic Memory task note", [task], warnings)
 
 
 def _front_matter(path: Path, front: str) -> dict[str, object]:
     try:
         return dict(yaml.load(front, yaml.BaseLoader))
     except (yaml.YAMLError, ValueError) as error:
-        line = (
-            error.problem_mark.line + 2
-            if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
-            else 1
-        )
+        place = error.problem_mark if isinstance(error, yaml.MarkedYAMLError) else None
         raise UserError(
-            f"{path}:{line}: the front matter is not valid YAML.",
+            f"{path}:{place.line + 1 if place else 1}: the front matter is not valid YAML.",
             fix="Mend that line. A value that holds a colon needs quotes.",
         ) from None
 

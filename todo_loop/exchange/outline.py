@@ -8,11 +8,15 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from todo_loop.backlog.backlog import CHECKBOX
 from todo_loop.backlog.markdown import tidy, without_comments
 from todo_loop.backlog.story import Field, State
 from todo_loop.exchange.tasks import Mark, Task, single_line, titled
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE = re.compile(r".*\n|.+")
+_FRONT_MATTER = re.compile(
+    r"\ufeff?\s*---[ \t\r]*\n((?:[ \t\r]*\n|#.*\n)*+\w.*:(?s:.*?)\n)---[ \t\r]*$", re.M
+)
 _BOX = re.compile(r"\[([ xX])\]\s+(?=\S)")
 # Markdown takes `7.1. [ ]` for more text of item 7, but its writer means a part of it.
 _NUMBERED_PART = re.compile(rf"\s*\d+(?:\.\d+)+\.?\s+{_BOX.pattern}")
@@ -54,9 +58,15 @@ def outline(text: str) -> Outline:
 
 
 def without_front_matter(text: str) -> tuple[str, str]:
-    """Return the front matter, and the text with blanks in its place."""
-    match = re.match(r"\ufeff?\s*---[ \t]*\r?\n(\w[^\n]*:.*?\n)---[ \t]*(?=\r?\n|\Z)", text, re.DOTALL)
-    return (match[1], blanked(match[0]) + text[match.end() :]) if match else ("", text)
+    """Return the front matter and the rest. Blanks and line feeds keep each character at its place in `text`."""
+    text = re.sub(r"\r(?!\n)", "\n", text)
+    if not (match := _FRONT_MATTER.match(text)) or _is_a_list_between_rules(match[1]):
+        return "", text
+    return blanked(text[: match.start(1)]) + match[1], blanked(match[0]) + text[match.end() :]
+
+
+def _is_a_list_between_rules(text: str) -> bool:
+    return bool(CHECKBOX.search(text)) and not re.match(r"[a-z_]+:", text)
 
 
 def blanked(text: str) -> str:
@@ -118,7 +128,7 @@ class _Reading:
             count += 1
         item = self._items[-1]
         item.task = self._task(" ".join(lines[:count])[3:], line)
-        item.label = item.task.title
+        item.label = item.task.headline
         self._owners[line : item.end] = [item.task] * (item.end - line)
         self._used.update(range(line, line + count))
         return count
@@ -128,22 +138,22 @@ class _Reading:
             if self._owners[line] and (part := _NUMBERED_PART.match(self._lines[line])):
                 self._task(self._lines[line][part.end() :], line)
                 self._used.add(line)
-            elif not self._owners[line] and _NEARLY_A_BOX.match(self._lines[line]):
+            elif _NEARLY_A_BOX.match(self._lines[line]):
                 self._left_out.append(line)
 
     def _task(self, text: str, line: int) -> Task:
         at = self._text.index("[", self._starts[line]) + 1
         ticked = self._text[at] in "xX"
         title = _plain(text).removeprefix("- ") or "…"
-        task = titled(title, State.DONE if ticked else _open_state(title))
+        heading, labels = self._headings[-1], [item.label for item in self._items if item.label]
+        task = titled(title, State.DONE if ticked else _open_state(title, heading))
         if task.state is State.NEEDS_USER:
             task.add(Field.HANDOFF, "This box is a placeholder. What should be done?")
-        heading, labels = self._headings[-1], [item.label for item in self._items if item.label]
         task.name, task.trail, task.section = task.title, (*heading.trail, *labels), " › ".join(heading.trail)
         task.marks.append(Mark(slice(at, at + 1), ticked, "x", " "))
         parent = next((item.task for item in reversed(self._items) if item.task), None)
         if labels and not parent:
-            task.add(Field.SCOPE, " › ".join([*labels, task.title]))
+            task.add(Field.SCOPE, " › ".join([*labels, task.headline]))
         (parent.parts if parent else heading.tasks).append(task)
         return task
 
@@ -170,7 +180,12 @@ def _is_wrapped(line: str, following: str) -> bool:
     return not (_LINE_STANDS_ALONE.search(line) or starts_anew or following.lstrip().startswith("**"))
 
 
-def _open_state(title: str) -> State:
-    if _STRUCK_OUT.fullmatch(title):
+def _open_state(title: str, heading: Heading) -> State:
+    explains_the_boxes = title.startswith("= ") or heading.text.casefold() in (
+        "legend",
+        "status legend",
+        "凡例",
+    )
+    if explains_the_boxes or _STRUCK_OUT.fullmatch(title):
         return State.CANCELLED
     return State.TODO if title.strip(".…?- ") else State.NEEDS_USER

@@ -10,13 +10,17 @@ from typing import Any
 from todo_loop.backlog.story import Field, Kind, State, verify_value
 from todo_loop.backlog.words import DEFAULT_MODEL, kind_named, priority_named, state_named
 from todo_loop.exchange.json_places import Pointer
-from todo_loop.exchange.tasks import Goal, Mark, Task, priority_of, state_of, titled
+from todo_loop.exchange.tasks import Goal, Mark, Task, priority_of, read_status, titled
 
 # Holds what a harness feature has no key for, so that an export can be imported without loss.
 EXTENSION = "todo_loop"
 TITLES = ("title", "name", "description", "feature", "task", "summary", "slug")
 FLAGS = ("passes", "passing", "passed", "done", "completed")
-_ACCEPTANCE = ("acceptancecriteria", "acceptance", "verification", "teststrategy", "testcommands")
+_ACCEPTANCE = (
+    *("acceptancecriteria", "acceptance", "definitionofdone", "donewhen", "uservisiblebehavior"),
+    *("verification", "verificationcommand", "teststrategy", "testcommands"),
+)
+_DEPENDENCIES = ("dependencies", "dependson", "depends", "blockedby")
 _BOOKKEEPING = re.compile(r"(?:created|updated|completed|started)(?:at)?|parentid|progress")
 _REPEATS = ("daily", "weekly", "monthly")
 # Only the user's own `approve` can give an approval, and nothing is under way in a new backlog.
@@ -77,14 +81,14 @@ def read_task(
     id = record.first("id")
     task = titled(record.first(*TITLES) or id, State.TODO)
     siblings = f"{parent.name}." if parent else dialect.prefix
-    task.name = siblings + (id or task.title)
+    task.name = siblings + (id.removeprefix(siblings.removeprefix(dialect.prefix)) or task.title)
     task.goal = dialect.goals.get(record.first("goalid"))
-    task.section = record.first("category") or (task.goal.title if task.goal else dialect.section)
+    task.section = record.first("category", "area") or (task.goal.title if task.goal else dialect.section)
     if parent:
-        task.section, task.trail = parent.section, ()
+        task.section = parent.section
     _read_state(task, record, pointer, dialect)
     _read_priority(task, record.take("priority"))
-    for name in _listed(record.take("dependencies")) + _listed(record.take("dependson")):
+    for name in (name for key in _DEPENDENCIES for name in _listed(record.take(key))):
         if text := as_text(name):
             task.depends.append((siblings if text.isdecimal() else dialect.prefix) + text)
     _read_parts(task, record, pointer, dialect)
@@ -102,11 +106,9 @@ def _listed(value: Any) -> list[Any]:
 def _read_state(task: Task, record: Record, pointer: Pointer, dialect: Dialect) -> None:
     if isinstance(record.left.get(record.key("status")), str):
         status = record.take("status")
-        if not (state := state_of(status)) and status:
-            dialect.warnings.append(f"The status {status!r} is unknown, so it counts as `todo`.")
-        task.state = state or State.TODO
+        task.state = read_status(status, dialect.warnings)
         words = json.dumps(dialect.done), json.dumps(dialect.open)
-        task.marks.append(Mark((*pointer, record.key("status")), state is State.DONE, *words))
+        task.marks.append(Mark((*pointer, record.key("status")), task.state is State.DONE, *words))
         if task.state in (State.BLOCKED, State.NEEDS_USER):
             task.add(Field.HANDOFF, record.first("blockedreason") or f"status: {status}")
     for name in FLAGS:
@@ -144,6 +146,10 @@ def _read_parts(task: Task, record: Record, pointer: Pointer, dialect: Dialect) 
         else:
             part = titled(as_text(subtask), state)
         task.parts += [part] if part.title else []
+    # A subtask may name its sibling by an ID that is a word.
+    siblings = {dialect.prefix + part.name.removeprefix(f"{task.name}."): part.name for part in task.parts}
+    for part in task.parts:
+        part.depends = [siblings.get(name, name) for name in part.depends]
 
 
 def _read_fields(task: Task, record: Record) -> None:

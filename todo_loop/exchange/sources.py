@@ -73,6 +73,8 @@ def pair(
     pairs: dict[Task, Story] = {}
 
     def match(stories: Sequence[Story], key: Callable[[Story], object], tasks: Mapping[Task, object]) -> None:
+        if not stories:
+            return
         taken = {story.id for story in pairs.values()}
         waiting: dict[object, deque[Story]] = {}
         for story in stories:
@@ -84,8 +86,12 @@ def pair(
                 if not is_new or (source_of(queue[0])[1], queue[0].title) == exact[task] or task.exported:
                     pairs[task] = queue.popleft()
 
-    exact = {task: (anchor, single_line(task.title)) for task, anchor in anchored.items()}
+    exact = {task: (anchor, task.headline) for task, anchor in anchored.items()}
     match(imported, lambda story: (source_of(story)[1], story.title), exact)
+    # Tools renumber their tasks, so a title that only one task has says more than its ID.
+    titles = Counter(task.title for task in anchored if task not in pairs)
+    unique = {task: task.headline for task in anchored if task.name != task.title and titles[task.title] == 1}
+    match(imported, lambda story: story.title, unique)
     match(imported, lambda story: source_of(story)[1], anchored)
     steps = {part for task, story in pairs.items() for part in listed_steps(task, story)}
     moved = {task: _name(anchor) for task, anchor in anchored.items() if task not in steps}

@@ -7,18 +7,20 @@ from pathlib import Path
 
 from todo_loop.backlog.markdown import tidy
 from todo_loop.backlog.story import Field, Kind, Priority, State, Story
-from todo_loop.backlog.words import DEFAULT_MODEL
+from todo_loop.backlog.words import DEFAULT_MODEL, FINISHED
 from todo_loop.exchange.json_places import Pointer
 
 _LONGEST_TITLE = 200
 _STEP = re.compile(r"(?m)^[ \t]*[-*+] \[[ xX]\] (.*)")
 _STATES = {
     State.TODO: "pending todo open new ready active planned backlog notstarted inprogress doing wip "
-    "failing failed regressed incomplete",
-    State.DONE: "done completed complete passed passing pass finished implemented verified closed shipped",
-    State.BLOCKED: "blocked deferred paused onhold waiting",
+    "failing failed regressed incomplete partial draft started next specready 未着手 進行中 未开始 进行中",
+    State.DONE: "done completed complete passed passing pass finished implemented verified closed shipped "
+    "resolved fixed merged released 完了 完成 已完成",
+    State.BLOCKED: "blocked deferred paused onhold waiting postponed parked 保留",
     State.NEEDS_USER: "needsinput needsuser review inreview awaitingreview",
-    State.CANCELLED: "cancelled canceled abandoned skipped dropped wontfix wontdo",
+    State.CANCELLED: "cancelled canceled abandoned skipped dropped wontfix wontdo "
+    "obsolete superseded deprecated removed rejected duplicate outofscope 中止 已取消",
 }
 _STATE_OF = {word: state for state, words in _STATES.items() for word in words.split()}
 _PRIORITIES = {
@@ -73,7 +75,13 @@ class Task:
 
     @property
     def is_open(self) -> bool:
-        return self.state not in (State.DONE, State.CANCELLED)
+        return self.state not in FINISHED
+
+    @property
+    def headline(self) -> str:
+        """As much of the title as a story's heading should hold."""
+        is_long = len(self.title) > _LONGEST_TITLE and not self.exported
+        return self.title[: _LONGEST_TITLE - 1].rstrip() + "…" if is_long else self.title
 
     def add(self, field: Field, *texts: str) -> None:
         if text := "\n".join(filter(None, (self.fields.get(field), *texts))):
@@ -112,18 +120,21 @@ def single_line(text: str) -> str:
 
 
 def titled(text: str, state: State) -> Task:
-    """A task whose title is the text's first line. What a title cannot hold is its scope."""
+    """A task whose title is the text's first line. The rest is its scope."""
     first, _, rest = text.strip().partition("\n")
-    title = single_line(first)
-    if len(title) > _LONGEST_TITLE:
-        title, rest = title[: _LONGEST_TITLE - 1].rstrip() + "…", text
-    task = Task(title, state)
+    task = Task(single_line(first), state)
     task.add(Field.SCOPE, rest.strip("\n"))
     return task
 
 
 def state_of(status: str) -> State | None:
     return _STATE_OF.get(re.sub(r"[\W_]", "", status).casefold())
+
+
+def read_status(status: str, warnings: list[str]) -> State:
+    if not (state := state_of(status)) and status:
+        warnings.append(f"The status {status!r} is unknown, so it counts as `todo`.")
+    return state or State.TODO
 
 
 def priority_of(text: str) -> Priority | None:

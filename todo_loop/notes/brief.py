@@ -8,12 +8,13 @@ from todo_loop import files
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready
 from todo_loop.backlog.story import Field, State, Story
+from todo_loop.backlog.waiting import Waiting, waiting_for_user
 from todo_loop.books.books import Books
 from todo_loop.journal import events
 from todo_loop.journal.store import Journal
 from todo_loop.masking import one_line
 from todo_loop.notes import note
-from todo_loop.notes.task import WAITING, Task
+from todo_loop.notes.task import Task
 from todo_loop.notes.telling import TOLD, local, told
 from todo_loop.project import Project
 from todo_loop.times import duration, estimate
@@ -24,11 +25,6 @@ _MOST_STORIES = 3
 _MOST_EVENTS = 6
 _MOST_FILES = 5
 _BY_HAND = (events.Stepped, events.Progressed, events.Logged, events.Noted)
-_COMMANDS = {
-    State.AWAITING_APPROVAL: "Read it, then `todo-loop approve {}`.",
-    State.NEEDS_USER: 'Answer it: `todo-loop answer {} "TEXT"`.',
-    State.BLOCKED: "See why with `todo-loop show {}`.",
-}
 
 
 @dataclass(frozen=True)
@@ -57,19 +53,19 @@ class Brief:
     counts: dict[State, int]
     current: list[Task]
     next_action: str
-    blocked: list[Story]
+    blocked: list[Waiting]
     # When, and what.
     recent: list[tuple[float, str]]
 
     @classmethod
     def of(cls, journal: Journal, backlog: Backlog) -> "Brief":
         current = [Task.of(journal, story) for story in _current(journal, backlog)[:_MOST_STORIES]]
-        blocked = [story for story in backlog.stories if story.state in WAITING]
+        blocked = waiting_for_user(backlog)
         recent = [(entry.at, told(entry, _WIDTH - 14)) for entry in journal.find(*TOLD, last=_MOST_EVENTS)]
         return cls(backlog.counts(), current, _next_action(backlog, current, blocked), blocked, recent)
 
     def text(self, git: GitState | None = None) -> str:
-        blockers = [f"{story.id} {story.state}: {_blocker(story)}" for story in self.blocked[:_MOST_STORIES]]
+        blockers = [f"{each.story} {each.state}: {_blocker(each)}" for each in self.blocked[:_MOST_STORIES]]
         if more := len(self.blocked) - len(blockers):
             blockers.append(f"{more} more: see `todo-loop list`")
         sections = {
@@ -91,7 +87,7 @@ class Brief:
             "counts": self.counts,
             "current": [task.as_json() for task in self.current],
             "next_action": self.next_action,
-            "blockers": [{"id": s.id, "state": s.state, "reason": _blocker(s)} for s in self.blocked],
+            "blockers": [{"id": s.story, "state": s.state, "reason": _blocker(s)} for s in self.blocked],
             "events": [{"at": local(at).isoformat(timespec="seconds"), "text": t} for at, t in self.recent],
         }
 
@@ -116,7 +112,7 @@ def refresh(books: Books, backlog: Backlog) -> None:
         changed = journal.latest(events.Changed)
         story = changed and backlog.get(changed.story or "")
         if story and project.note(story.id).exists():
-            note.write(journal, story)
+            note.write(journal, story, backlog)
 
 
 def _current(journal: Journal, backlog: Backlog) -> list[Story]:
@@ -128,7 +124,7 @@ def _current(journal: Journal, backlog: Backlog) -> list[Story]:
     return [story for story in noted if story and story.state is State.TODO]
 
 
-def _next_action(backlog: Backlog, current: list[Task], blocked: list[Story]) -> str:
+def _next_action(backlog: Backlog, current: list[Task], blocked: list[Waiting]) -> str:
     if backlog.problems:
         return f"Mend {backlog.problems[0]} `todo-loop lint` says how."
     if current:
@@ -138,7 +134,7 @@ def _next_action(backlog: Backlog, current: list[Task], blocked: list[Story]) ->
     if first := next(ready(backlog), None):
         return f"Start {first.id}: {first.title}"
     if blocked:
-        return f"{blocked[0].id} waits for you. {_COMMANDS[blocked[0].state].format(blocked[0].id)}"
+        return f"{blocked[0].story} waits for you: `{blocked[0].command}`"
     return 'No story is ready. Add one with `todo-loop add "TITLE"`.'
 
 
@@ -161,5 +157,5 @@ def _about(task: Task, alone: bool) -> list[str]:
     return lines
 
 
-def _blocker(story: Story) -> str:
-    return one_line(Task(story, []).blockers[0], _WIDTH - 20)
+def _blocker(waiting: Waiting) -> str:
+    return one_line(waiting.about or waiting.title, _WIDTH - 20)

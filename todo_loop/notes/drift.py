@@ -41,12 +41,12 @@ def drifts(journal: Journal, backlog: Backlog) -> Iterator[Drift]:
         page, story = Page.read(path), backlog.get(path.stem)
         if not story and "\nstatus: active\n" in page.keys:
             yield Drift(path, None, f"it is active, but TODO.md has no story {path.stem}.")
-        elif story and page.keys and (causes := list(_causes(page, Task.of(journal, story)))):
+        elif story and page.keys and (causes := list(_causes(page, Task.of(journal, story), backlog))):
             yield Drift(path, story, one_line("; ".join(causes), 400) + ".")
 
 
-def _causes(page: Page, task: Task) -> Iterator[str]:
-    expected = layout.properties(task)
+def _causes(page: Page, task: Task, backlog: Backlog) -> Iterator[str]:
+    expected = layout.properties(task, backlog.priority_of(task.story))
     if page.their_keys or page.keys != layout.front_matter(expected):
         yield from _in_front_matter(page.keys + page.their_keys, expected)
     if page.body_edited:

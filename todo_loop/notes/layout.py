@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from todo_loop.backlog.story import Field
+from todo_loop.backlog.story import Field, Priority
 from todo_loop.masking import masked, printable
 from todo_loop.notes.task import Task
 from todo_loop.notes.telling import day
@@ -23,7 +23,7 @@ _MOST_COMMANDS = 10
 _MOST_FILES = 50
 
 
-def properties(task: Task) -> dict[str, object]:
+def properties(task: Task, priority: Priority) -> dict[str, object]:
     """The values of `KEYS`. Basic Memory searches these, and validates the observations."""
     steps = [_line(step.text) for step in task.steps]
     values = {
@@ -32,7 +32,7 @@ def properties(task: Task) -> dict[str, object]:
         "description": _line(task.story.title),
         "status": task.status,
         "assigned_to": _line(task.story.value(Field.ASSIGNEE)).strip("@`") or "agent",
-        "priority": task.story.own_priority and task.story.own_priority.value,
+        "priority": priority.value,
         "current_step": task.current_step,
         "steps": steps if len("".join(steps).encode()) <= _LISTED_STEPS_BYTES else None,
         "started": day(task.started),

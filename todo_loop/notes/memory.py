@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from todo_loop import files
 from todo_loop.journal import events
 from todo_loop.journal.store import Journal
-from todo_loop.notes.note import locked
 from todo_loop.notes.telling import TOLD, local, told
 
 _WIDTH = 1000
@@ -14,7 +14,7 @@ def flush(journal: Journal) -> tuple[Path, int]:
     """Append what is new to today's file. Return that file, and the number of events."""
     project, today = journal.project, journal.clock.now().astimezone()
     path = project.state / "memory" / f"{today:%Y-%m-%d}.md"
-    with locked(project.folder(path.parent)):
+    with files.locked(project.folder(path.parent)):
         last = journal.latest(events.Flushed)
         entries = journal.find(*TOLD, after=last.event.position if last else 0)
         if entries:

@@ -1,15 +1,15 @@
 """progress/<ID>.md: what a fresh session needs in order to carry a story on."""
 
-import fcntl
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import closing, suppress
 
 from todo_loop import files
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Story
 from todo_loop.clock import SystemClock
+from todo_loop.errors import UserError
 from todo_loop.journal.store import DamagedJournal, Journal
 from todo_loop.masking import clipped, masked, printable
 from todo_loop.notes import layout
@@ -28,15 +28,18 @@ def update(project: Project, story: Story, *, commands: Sequence[str], changed: 
     """Bring the note up to date with what a session has done."""
     # The note can be made again, so a failure here is no reason to cut a session off.
     with suppress(OSError, DamagedJournal), closing(Journal(project, SystemClock())) as journal:
-        write(journal, story, layout.activity(commands, changed))
+        write(journal, story, activity=layout.activity(commands, changed))
 
 
-def write(journal: Journal, story: Story, activity: str | None = None) -> None:
+def write(
+    journal: Journal, story: Story, backlog: Backlog | None = None, *, activity: str | None = None
+) -> None:
     """Whatever a person or a session has added to the file stays."""
     project, path = journal.project, journal.project.note(story.id)
-    with locked(project.folder(path.parent)):
+    backlog = backlog or _for_its_goal(project, story)
+    with files.locked(project.folder(path.parent)):
         before = Page.read(path)
-        after = _page_for(Task.of(journal, story), before, activity)
+        after = _page_for(Task.of(journal, story), backlog, before, activity)
         if before.keys_edited or before.body_edited:
             saved = files.unused(project.folder(project.backups) / f"note-{path.name}")
             files.replace(saved, path.read_bytes())
@@ -44,8 +47,16 @@ def write(journal: Journal, story: Story, activity: str | None = None) -> None:
             files.replace(path, after.encode(), durable=bool(after.their_text or after.their_keys))
 
 
-def _page_for(task: Task, before: Page, activity: str | None) -> Page:
-    values = layout.properties(task)
+def _for_its_goal(project: Project, story: Story) -> Backlog:
+    """A note is written at each tool call, so TODO.md is read only if the priority depends on it."""
+    with suppress(UserError):
+        if story.goal and not story.own_priority:
+            return TodoFile(project).read()
+    return parse("")
+
+
+def _page_for(task: Task, backlog: Backlog, before: Page, activity: str | None) -> Page:
+    values = layout.properties(task, backlog.priority_of(task.story))
     kept = before.activity if activity is None else activity
     return before.with_ours(layout.front_matter(values), layout.body(task, values), kept)
 
@@ -66,18 +77,7 @@ def for_prompt(project: Project, story: str) -> str:
     return printable(masked("\n".join(filter(None, parts))))
 
 
-def text(journal: Journal, story: Story) -> str:
+def text(journal: Journal, story: Story, backlog: Backlog) -> str:
     """The note as it would be written now."""
-    page = _page_for(Task.of(journal, story), Page.read(journal.project.note(story.id)), None)
+    page = _page_for(Task.of(journal, story), backlog, Page.read(journal.project.note(story.id)), None)
     return page.encode().decode(errors="replace")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One writer at a time: the supervisor, or a command of the user's or of a session's."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -1,7 +1,7 @@
 """What is allowed in TODO.md, but probably not what was meant."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from todo_loop.backlog.backlog import Backlog, Problem
@@ -9,23 +9,25 @@ from todo_loop.backlog.markdown import mask
 from todo_loop.backlog.story import Field, State, Story, verify_commands
 from todo_loop.backlog.words import FINISHED, field_named
 from todo_loop.errors import nearest
+from todo_loop.steering.series import missing_their_goal
 from todo_loop.times import estimate
 
 _LABEL = re.compile(r"^(?P<bullet>[-*+] +)?(?P<name>[^\s:：][^\n:：]{0,19})[:：]", re.MULTILINE)
 
 
 def advice(backlog: Backlog, *, has_check: bool) -> list[Problem]:
+    lost = {story.id for story in missing_their_goal(backlog)}
     return [
         Problem(backlog.line(story), cause, fix, story.id)
-        for story in backlog.stories
-        for cause, fix in _about(backlog, story, has_check)
+        for story in stories
+        for cause, fix in _about(backlog, story, has_check=has_check, lost=story.id in lost)
     ]
 
 
-def _about(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tuple[str, str]]:
+def _about(backlog: Backlog, story: Story, *, has_check: bool, lost: bool) -> Iterator[tuple[str, str]]:
     if (word := story.value(Field.REPEAT)) and not story.repeat and story.state is not State.CANCELLED:
         yield f"{story.id} will not repeat: {word[:40]!r} is not known.", "Use daily, weekly or monthly."
-    if backlog.misses_its_goal(story):
+    if lost:
         yield (
             f"{story.id} has the goal {story.goal[:80]!r}, which is not in TODO.md.",
             f"Add it with `todo-loop goal add`, or clear it with `todo-loop set {story.id} --goal none`.",
@@ -52,10 +54,12 @@ def _about_open(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tup
         )
     if commands and "\n" in verify and "`" not in verify and "~~~" not in verify:
         yield f"only the first line of {story.id}'s `verify` is run.", "Put each command in backticks."
+    if commands and re.search(r"[\"'=$(]`", verify.partition("`")[0] + "`"):
+        yield f"only what is in backticks in {story.id}'s `verify` is run.", "Put the command in a code fence."
     for label in _LABEL.finditer(mask(story.body)):
-        name = label["name"].strip("*_ ")
-        if field_named(name):
-            if not label["bullet"]:
+        name = re.sub(r"^(?:\d+[.)]|\[[ xX]\])", "", label["name"]).strip("*_ ")
+        if field := field_named(name):
+            if not any(item.field is field for item in story.items):
                 yield f"`{name}:` in {story.id} is plain text, not a field.", "Begin the line with `- `."
         elif label["bullet"] and (close := _misspelled(name.lower())):
             yield f"`{name}` in {story.id} is not a known field.", f"Did you mean `{close}`?"

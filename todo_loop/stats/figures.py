@@ -12,12 +12,12 @@ from todo_loop.backlog.goals import Goal
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.backlog.words import FINISHED, GoalState
 from todo_loop.journal.store import Journal
+from todo_loop.notes.task import WAITING
 from todo_loop.stats import history
 from todo_loop.times import estimate
 
 DAYS = 14
 FEWEST = 3
-_HELD = (State.BLOCKED, State.NEEDS_USER, State.AWAITING_APPROVAL)
 
 
 @dataclass(frozen=True)
@@ -138,5 +138,5 @@ def _forecast(goal: Goal, stories: Sequence[Story], days: Mapping[str, date], to
     finish = None
     if rate and left and goal.state is GoalState.ACTIVE:
         finish = str(today + timedelta(days=ceil(round(len(left) / rate, 6))))
-    held = sum(story.state in _HELD for story in left)
+    held = sum(story.state in WAITING for story in left)
     return Forecast(goal.id, goal.title, goal.state, len(done), len(left), held, rate, finish)

@@ -12,14 +12,14 @@ from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.editor import Editor
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Draft, Field, State, Story
-from todo_loop.backlog.words import GoalState, Repeat, id_number
+from todo_loop.backlog.words import GoalState, Repeat
 from todo_loop.books.books import Books
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
 from todo_loop.notes.task import Task
 from todo_loop.notes.telling import local
+from todo_loop.steering.series import newest_of_each, series_of
 
-_COPY = re.compile(r"repeat of (S-\d+)")
 _TICK = re.compile(r"(?m)^(\s*(?:(?:[-*+]|\d+[.)])\s+)?)\[[xX]\]")
 
 
@@ -42,20 +42,14 @@ def due_day(finished: date, repeat: Repeat) -> date:
 def _due(books: Books, backlog: Backlog) -> list[Story]:
     if not any(story.repeat for story in backlog.stories) or backlog.problems:
         return []
-    newest = {_series(story): story for story in sorted(backlog.stories, key=lambda each: id_number(each.id))}
     today = books.clock.now().astimezone().date()
     return [
         story
-        for story in newest.values()
+        for story in newest_of_each(backlog)
         if story.repeat and story.state is State.DONE
         if due_day(_finished(books, story), story.repeat) <= today
         if not (goal := backlog.goal_of(story)) or goal.state is GoalState.ACTIVE
     ]
-
-
-def _series(story: Story) -> str:
-    copy = _COPY.match(story.value(Field.SOURCE))
-    return copy[1] if copy else story.id
 
 
 def _finished(books: Books, story: Story) -> date:
@@ -76,7 +70,7 @@ def _copy(books: Books, editor: Editor, story: Story) -> str:
     fresh.set_field(story.id, Field.STEPS, _TICK.sub(r"\1[ ]", story.value(Field.STEPS)))
     # A `verify` that a session changed, and the user has not approved, must not get through as a new story's.
     fresh.set_field(story.id, Field.VERIFY, books.verify(story))
-    fresh.set_field(story.id, Field.SOURCE, f"repeat of {_series(story)}")
+    fresh.set_field(story.id, Field.SOURCE, f"repeat of {series_of(story)}")
     [id] = books.add(editor, [Draft(story.title, story.kind, story.model)], origin="repeat")
     editor.copy_body(id, fresh.backlog.require(story.id))
     return id
