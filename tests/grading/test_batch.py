@@ -83,6 +83,12 @@ def test_a_story_without_a_verdict_is_tried_again_and_an_undecidable_one_once(ni
     assert [night.cli("grade", "--batch").code for _ in range(4)] == [1, 1, 1, 0]
 
 
+def test_a_batch_whose_grader_did_all_the_work_is_refused(night, agent):
+    night.write(story(1, state="done", model="opus"))
+    night.configure(grade_model="opus")
+    assert (night.cli("grade", "--batch").code, agent.sessions) == (3, [])
+
+
 def test_a_limit_ends_the_batch(night, agent):
     inherit(night)
     agent.always(hit_limit())

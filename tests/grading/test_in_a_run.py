@@ -46,6 +46,20 @@ def test_a_mismatch_sends_the_story_back_once_and_its_dependents_wait(night, age
     assert (night.story("S-01").value(Field.VERIFY), verdicts(night)["S-01"]) == ("", "mismatch")
 
 
+def test_a_codex_that_is_out_of_quota_is_no_pass_and_is_not_replaced(night, agent, tmp_path, monkeypatch):
+    failed = '{"type": "turn.failed", "error": {"message": "Quota exceeded. Check your plan."}}'
+    codex = tmp_path / "codex"
+    codex.write_text(f"#!/bin/sh\necho '{failed}'\nexit 1\n")
+    codex.chmod(0o755)
+    monkeypatch.setenv("TODO_LOOP_CODEX", str(codex))
+    night.write(story(1), story(2))
+
+    said = night.run("--all", "--grade")
+
+    assert (verdicts(night), graded(agent)) == ({"S-01": "undecidable", "S-02": "undecidable"}, [])
+    assert "Quota exceeded" in said.out
+
+
 def test_a_graders_limit_is_waited_out(night, agent):
     night.write(story(1))
     agent.will(hit_limit(night.clock.now() + timedelta(minutes=5)), verdict("pass"), on="grade")

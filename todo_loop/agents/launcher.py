@@ -15,7 +15,7 @@ from todo_loop.agents.log import Log, read_lines
 from todo_loop.agents.programs import CLAUDE, CODEX, Program
 from todo_loop.agents.session import Activity, Outcome, Request, agent_of
 from todo_loop.agents.stream import Stream
-from todo_loop.clock import Clock
+from todo_loop.clock import Clock, slept
 from todo_loop.errors import UserError
 from todo_loop.guards.guard import Guard, Guards
 from todo_loop.processes.children import Children, Command
@@ -23,8 +23,6 @@ from todo_loop.settings import Settings
 from todo_loop.times import duration
 
 AFTER_RESULT_SEC = 5
-# The wall clock is also corrected by small steps, which are no sleep.
-_SHORTEST_SLEEP_SEC = 10
 _NEVER_RAN = 127
 
 
@@ -147,9 +145,9 @@ class _Watch:
         self._read_stderr(self._stderr.flush())
         seconds = self._clock.awake() - self._began
         ending = self._stream.ending(exit_code, self._cut)
-        slept = (self._clock.now() - self._began_at).total_seconds() - seconds
-        if slept >= _SHORTEST_SLEEP_SEC and isinstance(ending, Unfinished | Unrecognised):
-            ending = Outage(f"The machine slept for {duration(slept)} during the session.")
+        asleep = slept(self._clock, self._began_at, seconds)
+        if asleep and isinstance(ending, Unfinished | Unrecognised):
+            ending = Outage(f"The machine slept for {duration(asleep)} during the session.")
         return Outcome(ending, self._stream.activity, exit_code, seconds)
 
     def _read(self, lines: list[bytes]) -> None:

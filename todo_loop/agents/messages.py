@@ -104,6 +104,10 @@ def read_failure(
     return Outage(shown) if _OUTAGE.search(plain) else None
 
 
+def is_out_of_credit(text: str) -> bool:
+    return bool(_NO_CREDIT.search(_plain(text)))
+
+
 def read_limit(text: str, now: datetime) -> UsageLimit:
     """Read the reset and the model from a message that is known to be a limit."""
     plain = _plain(text)

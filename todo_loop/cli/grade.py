@@ -130,11 +130,11 @@ def _batch(books: "Books", settings: "Settings", as_json: bool) -> int:
             say("\n".join(map(_plan_line, plans)) or "[grade] Nothing is waiting to be graded.")
         return 0
     gradings: list[Grading] = []
-    left, ending = 0, "The run is still going, so nothing was graded. Try again later."
+    ending = "The run is still going, so nothing was graded. Try again later."
     if batch.wait_for_run(books, settings):
         gradings, left = batch.grade_all(books, settings, tag, (lambda _: None) if as_json else say)
         ending = batch.summary(gradings, left)
     if as_json:
         show_json([grading.as_json() for grading in gradings])
     (warn if as_json else say)(f"[grade] {ending}")
-    return int(any(grading.opinion.verdict != "pass" for grading in gradings) or bool(left and not gradings))
+    return int(any(grading.opinion.verdict != "pass" for grading in gradings))

@@ -64,6 +64,7 @@ def grade_all(
 ) -> tuple[list[Grading], int]:
     """Return the gradings, and how many stories were not reached."""
     gradings: list[Grading] = []
+    refused = 0
     with _only_batch(books), open_errand(books, settings) as run:
         batch = due(books, settings)
         _keep_lower_bound(books, batch)
@@ -74,10 +75,13 @@ def grade_all(
                 gradings.append(grading := grade(run, case, note=True, tag=tag))
             except UserError as error:
                 books.say(f"{story} was not graded: {error.cause} {error.fix}")
+                refused += 1
                 continue
             say("\n".join(grading.lines()))
             if grading.opinion.trouble in ("later", "unusable") or len(gradings) == settings.grade_max:
                 break
+    if refused and not gradings:
+        raise UserError("No story could be graded.", fix="Mend what is named above, and try again.")
     return gradings, len(batch.stories) - len(gradings)
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from todo_loop.agents import codex_home, endings
 from todo_loop.agents.launcher import Launcher
+from todo_loop.agents.messages import is_out_of_credit
 from todo_loop.agents.session import Ability, Outcome
 from todo_loop.grading import prompt
 from todo_loop.grading.case import Case
@@ -43,7 +44,9 @@ def grader_for(run: Run, case: Case) -> Grader:
 
 def examine(run: Run, case: Case) -> Opinion:
     opinion = _ask(run, case, grader_for(run, case))
-    if opinion.trouble == "unusable" and opinion.grader.model == "codex":
+    # A grader that has run out is not replaced at the cost of the workers' quota.
+    unusable = opinion.trouble == "unusable" and not is_out_of_credit(opinion.findings)
+    if unusable and opinion.grader.model == "codex":
         return _ask(run, case, choose(run.settings, case.worker, opinion.findings))
     return opinion
 
@@ -54,10 +57,11 @@ def _codex_failure(run: Run) -> str:
         """SELECT json_extract(ended.data, '$.detail') FROM events began JOIN events ended USING (session)
         WHERE began.kind = 'SessionStarted' AND began.run = ? AND json_extract(began.data, '$.role') = 'grade'
             AND json_extract(began.data, '$.model') = 'codex' AND +ended.kind = 'SessionEnded'
-            AND json_extract(ended.data, '$.ending') IN ('Unusable', 'Unrecognised') LIMIT 1""",
+            AND json_extract(ended.data, '$.ending') IN ('Unusable', 'Unrecognised')""",
         (run.stamp,),
     )
-    return next((f"codex could not be used: {detail}" for (detail,) in rows), "")
+    failures = (detail for (detail,) in rows if not is_out_of_credit(detail))
+    return next((f"codex could not be used: {detail}" for detail in failures), "")
 
 
 def _ask(run: Run, case: Case, grader: Grader) -> Opinion:
