@@ -54,7 +54,6 @@ def figures(count, language):
 def measure():
     small, large = figures(30, "en"), figures(300, "en")
     return [
-        figures(1, "en"),
         small,
         figures(30, "ja"),
         large | {"to_30_stories": round(large["seconds"] / small["seconds"], 1)},
@@ -62,5 +61,5 @@ def measure():
 
 
 if __name__ == "__main__":
-    for row in measure():
+    for row in (figures(1, "en"), *measure()):
         print(json.dumps(row))

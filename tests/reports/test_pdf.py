@@ -9,6 +9,7 @@ import pytest
 
 from tests.reports.sample import STAMP, varied_night
 from tests.support.clock import eventually
+from todo_loop.journal import events
 from todo_loop.reports import pdf, store
 from todo_loop.reports.build import build
 
@@ -93,6 +94,23 @@ def test_without_pango_the_html_is_delivered_with_the_install_command_and_no_sta
 
 def test_without_a_japanese_font_there_is_no_page_of_boxes(latin_font_only):
     assert "want of a Japanese font" in pdf.problem("ja")
+
+
+def test_with_no_font_at_all_the_install_command_is_named(tmp_path):
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    os.environ["FONTCONFIG_FILE"] = str(tmp_path / "fonts.conf")
+
+    assert "want of a font. Install it with" in pdf.problem("en")
+
+
+def test_a_summary_that_runs_over_leaves_no_page_nearly_empty(sample, pages):
+    for number in range(1, 5):
+        sample.story(f"S-0{number}", report=False)
+        sample.journal.append(events.Flagged("The backups are empty. " * 40), f"S-0{number}")
+
+    second = pages(build(sample.project, sample.clock, STAMP).pdf)[1]
+
+    assert "COST" in second and "RISKIEST FIRST" in second
 
 
 def test_an_emoji_or_a_stray_letter_with_no_font_is_named_and_costs_no_pdf(

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import unicodedata
+import warnings
 from contextlib import redirect_stdout
 from html import escape
 
@@ -28,12 +29,16 @@ class _MissingGlyphs(logging.Handler):
 
 
 def _typeset() -> bytes | int:
+    # Past this warning, Pango crashes.
+    warnings.filterwarnings("error", "No fonts configured")
     try:
         from weasyprint import HTML  # type: ignore[import-untyped]
         from weasyprint.text.fonts import FontConfiguration  # type: ignore[import-untyped]
         from weasyprint.urls import URLFetcher  # type: ignore[import-untyped]
     except OSError:
         return NO_LIBRARY
+    except UserWarning:
+        return NO_FONT
     fonts, missing = FontConfiguration(), _MissingGlyphs()
     logging.getLogger("weasyprint").addHandler(missing)
 
