@@ -33,6 +33,11 @@ def state(feature):
 def hindrance(feature):
     if state(feature) != "todo":
         return state(feature)
+    about = feature.get("todo_loop", {})
+    if about.get("assignee", "agent").strip("@`").lower() not in ("agent", "claude", "codex"):
+        return "assigned to " + about["assignee"]
+    if isinstance(about.get("goal"), dict) and about["goal"]["status"] != "active":
+        return "its goal is " + about["goal"]["status"]
     unmet = [str(name) for name in feature.get("depends_on", []) if name not in passed]
     return "waits for " + ", ".join(unmet) if unmet else ""
 

@@ -130,3 +130,20 @@ def test_the_log_gains_one_entry_however_often_a_tick_is_repeated(desk):
         "Session #9 - S-01: Feature 1",
         "Result: S-01 is reopened (todo-loop)",
     ]
+
+
+def test_a_goal_travels_with_its_stories_and_init_sh_holds_back_what_a_run_would(desk):
+    goal = "## G-07 — Offline | high | paused\n- context: No signal\n\n"
+    desk.night.write(goal, story(1, goal="G-07"), story(2, assignee="ops"))
+    desk.night.cli("export", "harness")
+    shown = subprocess.run(["bash", desk.root / "init.sh"], capture_output=True, text=True, check=True).stdout
+    desk.night.todo.unlink()
+
+    added = desk.bring("copy.json", desk.text("feature_list.json"))
+
+    assert columns(added, "priority", "goal_id") == [("high", "G-01"), ("medium", None)]
+    assert columns(desk.night.cli("goal", "list", "--json").json, "state", "context") == [
+        ("paused", "No signal")
+    ]
+    assert "[its goal is paused]" in shown
+    assert "[assigned to ops]" in shown

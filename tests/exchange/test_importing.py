@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from tests.exchange.samples import columns, feature
 from tests.support.night import story
 
@@ -87,3 +89,24 @@ def test_todo_md_itself_keeps_its_checklist_and_takes_boxes_typed_at_its_end(des
     assert desk.tick("S-02").problems == desk.tick("S-03").problems == []
     assert "- [x] One\n" in desk.text("TODO.md")
     assert "- [x] Two\n" in desk.text("TODO.md")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_box_typed_below_any_last_story_is_imported_and_leaves_that_story(desk, newline):
+    desk.night.write()
+    desk.night.cli("add", "Mine", "--estimate", "5m")
+    desk.save("TODO.md", (desk.text("TODO.md") + "- [ ] Typed\n").replace("\n", newline))
+
+    assert columns(desk.bring("TODO.md"), "title") == ["Typed"]
+    desk.tick("S-02")
+
+    assert "Typed" not in desk.night.story("S-01").text
+    assert f"## Inbox{newline * 2}- [x] Typed{newline}" in desk.text("TODO.md")
+    assert desk.bring("TODO.md") == []
+
+
+def test_our_own_task_notes_are_not_imported_as_more_stories(desk):
+    desk.bring("list.md", "- [ ] One\n")
+    desk.night.cli("note", "S-01", "--context", "Begun")
+
+    assert [desk.night.cli("import", name).code for name in (".", ".local/todo-loop/progress")] == [2, 2]

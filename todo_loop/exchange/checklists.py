@@ -1,6 +1,7 @@
 """Markdown checklists, and the two kinds of plan that are written as one: spec-kit's and ralphex's."""
 
 import re
+from bisect import bisect_left, bisect_right
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -80,11 +81,13 @@ def _number(tasks: list[Task], headings: list[Heading]) -> None:
         if match := _SPEC_TASK.match(task.title):
             task.name, task.title, task.trail = match[1], match[3] or match[1], ()
             parallel |= {task} if "[P]" in match[2] else set()
-    names = [task.name for task in tasks]
+    names = sorted(task.name for task in tasks)
     for task in tasks:
         for clause in _SPEC_DEPENDS.findall(f"{task.title} {task.fields.get(Field.SCOPE, '')}"):
             for first, last in _SPEC_RANGE.findall(clause):
-                task.depends += [name for name in names if first <= name <= last] if last else [first]
+                task.depends += (
+                    names[bisect_left(names, first) : bisect_right(names, last)] if last else [first]
+                )
     phases: list[list[Heading]] = []
     for heading in headings:
         if heading.level <= 2:

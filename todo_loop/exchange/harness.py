@@ -116,6 +116,19 @@ def _feature(
     fields = {
         each.value: text for each in Field if each not in _HAVE_THEIR_OWN_KEY and (text := story.value(each))
     }
+    about: dict[str, object] = {
+        "kind": story.kind.value,
+        "model": story.model,
+        "state": story.state.value,
+        **fields,
+    }
+    if goal := backlog.goal_of(story):
+        about["goal"] = {
+            "title": goal.title,
+            "priority": goal.priority,
+            "status": goal.state,
+            "context": goal.context,
+        }
     return {
         "id": story.id,
         "category": _category(story),
@@ -126,7 +139,7 @@ def _feature(
         "passes": story.state is State.DONE,
         "verification": story.value(Field.DONE_WHEN),
         "depends_on": [ids[each.id] for each in backlog.dependencies(story)],
-        EXTENSION: {"kind": story.kind.value, "model": story.model, "state": story.state.value, **fields},
+        EXTENSION: about,
     }
 
 

@@ -30,12 +30,16 @@ class Imported:
 
 def import_backlog(books: Books, path: Path, *, dry_run: bool) -> Imported:
     project, path = books.project, path.resolve()
+    if path.is_relative_to(project.state):
+        raise UserError(f"{path} holds todo-loop's own records.", fix="Name a list of tasks of your own.")
     is_todo = path.is_file() and project.todo.exists() and path.samefile(project.todo)
     documents = [] if is_todo else _read(path)
 
     def change(editor: Editor) -> Imported:
         if problem := next(iter(editor.backlog.unreadable), None):
             raise UserError(str(problem), fix=problem.fix)
+        if is_todo:
+            reading.set_loose_boxes_apart(editor)
         read = [_with_tasks(reading.read_todo(project.todo, editor.backlog))] if is_todo else documents
         result, drafted = _plan(books, read, editor.backlog)
         drafts = _with_goals(editor, read, drafted)

@@ -8,8 +8,17 @@ from typing import Any, NamedTuple
 from todo_loop.backlog.story import State
 from todo_loop.errors import UserError
 from todo_loop.exchange.json_places import Pointer, load
-from todo_loop.exchange.records import FLAGS, TITLES, Dialect, Record, as_text, plain_key, read_task
-from todo_loop.exchange.tasks import Document, Goal, priority_of, state_of
+from todo_loop.exchange.records import (
+    FLAGS,
+    TITLES,
+    Dialect,
+    Record,
+    as_text,
+    plain_key,
+    read_goal,
+    read_task,
+)
+from todo_loop.exchange.tasks import Document, Goal, state_of
 
 _SHAPES = {
     "features": "feature list",
@@ -41,7 +50,6 @@ def read(path: Path, text: str) -> Document:
     top = root if isinstance(root, dict) else {}
     goals = _goals(top.get("goals"))
     document = Document(path, text, "proactive-tasks list" if goals else found[0].shape, [])
-    document.goals = list(goals.values())
     for listing in found:
         dialect = _dialect(listing, Record(top), goals, document.warnings)
         for number, (key, values) in enumerate(listing.records.items(), start=1):
@@ -54,6 +62,9 @@ def read(path: Path, text: str) -> Document:
                     fix="Give it a `title` or a `description`, or remove it.",
                 )
             document.tasks.append(task)
+    document.goals = list(
+        dict.fromkeys([*goals.values(), *(task.goal for task in document.tasks if task.goal)])
+    )
     return document
 
 
@@ -92,17 +103,8 @@ def _are_tasks(members: dict[str | int, Any]) -> bool:
 
 
 def _goals(listed: object) -> dict[str, Goal]:
-    records = [Record(goal) for goal in _members(listed).values() if isinstance(goal, dict)]
-    return {
-        id: Goal(
-            goal.first("title") or id,
-            priority_of(goal.first("priority")),
-            goal.first("context"),
-            goal.first("status"),
-        )
-        for goal in records
-        if (id := goal.first("id"))
-    }
+    goals = (goal for goal in _members(listed).values() if isinstance(goal, dict))
+    return {id: read_goal(goal) for goal in goals if (id := Record(goal).first("id"))}
 
 
 def _legend(top: dict[str, Any]) -> Iterator[str]:

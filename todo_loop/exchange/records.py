@@ -99,6 +99,12 @@ def read_task(
     return task
 
 
+def read_goal(values: Mapping[str, Any]) -> Goal:
+    goal = Record(values)
+    priority = priority_of(goal.first("priority"))
+    return Goal(goal.first("title", "id"), priority, goal.first("context"), goal.first("status"))
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -182,6 +188,9 @@ def _restore(task: Task, values: Mapping[str, Any], extension: Mapping[str, Any]
     task.kind = kind_named(as_text(extension.get("kind"))) or Kind.BUILD
     task.model = as_text(extension.get("model")) or DEFAULT_MODEL
     task.fields = {field: text for field in Field if (text := as_text(extension.get(field.value)))}
+    if isinstance(goal := extension.get("goal"), dict):
+        task.fields.pop(Field.GOAL, None)
+        task.goal = read_goal(goal)
     task.fields[Field.DONE_WHEN] = as_text(values.get("verification"))
     task.priority = priority_named(task.fields.pop(Field.PRIORITY, ""))
     if task.state is not State.DONE:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from todo_loop.backlog.markdown import tidy
 from todo_loop.backlog.story import Field, Kind, Priority, State, Story
@@ -128,7 +129,7 @@ def titled(text: str, state: State) -> Task:
 
 
 def state_of(status: str) -> State | None:
-    return _STATE_OF.get(re.sub(r"[\W_]", "", status).casefold())
+    return _STATE_OF.get(re.sub(r"[\W_]", "", _folded(status)))
 
 
 def read_status(status: str, warnings: list[str]) -> State:
@@ -138,5 +139,9 @@ def read_status(status: str, warnings: list[str]) -> State:
 
 
 def priority_of(text: str) -> Priority | None:
-    found = (priority for priority, words in _PRIORITIES.items() if re.search(words, text, re.IGNORECASE))
+    found = (priority for priority, words in _PRIORITIES.items() if re.search(words, _folded(text)))
     return next(found, None)
+
+
+def _folded(word: str) -> str:
+    return normalize("NFKC", word).casefold()

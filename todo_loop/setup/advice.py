@@ -15,11 +15,11 @@ from todo_loop.times import estimate
 _LABEL = re.compile(r"^(?P<bullet>[-*+] +)?(?P<name>[^\s:：][^\n:：]{0,19})[:：]", re.MULTILINE)
 
 
-def advice(backlog: Backlog, *, has_check: bool) -> list[Problem]:
+def advice(backlog: Backlog, *, has_check: bool, only: Iterable[Story] | None = None) -> list[Problem]:
     lost = {story.id for story in missing_their_goal(backlog)}
     return [
         Problem(backlog.line(story), cause, fix, story.id)
-        for story in stories
+        for story in (backlog.stories if only is None else only)
         for cause, fix in _about(backlog, story, has_check=has_check, lost=story.id in lost)
     ]
 
@@ -55,7 +55,10 @@ def _about_open(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tup
     if commands and "\n" in verify and "`" not in verify and "~~~" not in verify:
         yield f"only the first line of {story.id}'s `verify` is run.", "Put each command in backticks."
     if commands and re.search(r"[\"'=$(]`", verify.partition("`")[0] + "`"):
-        yield f"only what is in backticks in {story.id}'s `verify` is run.", "Put the command in a code fence."
+        yield (
+            f"only what is in backticks in {story.id}'s `verify` is run.",
+            "Put the command in a code fence.",
+        )
     for label in _LABEL.finditer(mask(story.body)):
         name = re.sub(r"^(?:\d+[.)]|\[[ xX]\])", "", label["name"]).strip("*_ ")
         if field := field_named(name):
