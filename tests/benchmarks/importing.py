@@ -1,5 +1,6 @@
 """How the time of `import` grows from 1,000 checkboxes to 10,000. Run: python -m tests.benchmarks.importing"""
 
+import gc
 import io
 import json
 import tempfile
@@ -34,6 +35,8 @@ def seconds(boxes):
 
 
 def measure():
+    # As `console` does for the real command.
+    gc.set_threshold(50_000)
     seconds(10)
     small, large = (min(seconds(boxes) for _ in range(ROUNDS)) for boxes in (1_000, 10_000))
     return {
