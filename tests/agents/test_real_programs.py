@@ -218,7 +218,7 @@ def test_codex_keeps_the_guards_and_the_users_own_filter_of_variables(real_codex
 
     seen = (bench.root / "seen").read_text()
     assert ("TODO_LOOP_ROLE=story" in seen, "MOCK_KEY" in seen) == (True, False)
-    assert str(bench.project.state) in (bench.root / "hooks").read_text()
+    assert "todo-loop" in (bench.root / "hooks").read_text().removeprefix(str(bench.root))
     assert (bench.root / "TODO.md").read_text() == "## S-01 A story\n"
 
 
