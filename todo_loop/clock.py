@@ -4,6 +4,9 @@ import time
 from datetime import UTC, datetime
 from typing import Protocol
 
+# The wall clock is also corrected by small steps, which are no sleep.
+_SHORTEST_SLEEP_SEC = 10
+
 
 class Clock(Protocol):
     def now(self) -> datetime:
@@ -25,6 +28,12 @@ class SystemClock:
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
+
+
+def slept(clock: Clock, began: datetime, awake_sec: float) -> float:
+    """How long the machine has slept since `began`, given how long it has been awake."""
+    seconds = (clock.now() - began).total_seconds() - awake_sec
+    return seconds if seconds >= _SHORTEST_SLEEP_SEC else 0
 
 
 def stamp(moment: datetime) -> str:

@@ -37,6 +37,11 @@ class Project:
         return self.state / "runs"
 
     @property
+    def live_file(self) -> Path:
+        """What the run is doing. Its time of change is the run's last sign of life."""
+        return self.runs / "live.json"
+
+    @property
     def backups(self) -> Path:
         return self.state / "backups"
 

@@ -72,7 +72,8 @@ class Settings(BaseModel):
     overage: bool = False
     """Go on when the subscription has passed into paid overage."""
     budget: Positive | None = None
-    """The most that a run may spend, in USD. With `api` billing: 20 by default, and also for any 24 hours."""
+    """The most that a run may spend, in USD. With `api` billing: 20 by default, and also for any 24 hours,
+    and a project can only lower it."""
     story_budget: Positive | None = None
     """The most that one story may spend over all its sessions, in USD."""
     reserve: Annotated[float, Field(ge=0, lt=100)] = 0
@@ -212,6 +213,8 @@ def combine(files: SettingsFiles, flags: Mapping[str, object]) -> Settings:
     if user.get("sandbox"):
         project.pop("sandbox", None)
     environment = _validated(_environment(), "{variable}")
+    if (user | environment).get("billing") == "api" and project.get("budget"):
+        project["budget"] = min(project["budget"], user.get("budget") or API_BUDGET)
     return Settings(**user | project | environment | _validated(given, "--{name}"))
 
 

@@ -163,3 +163,29 @@ def test_a_done_that_changed_no_file_can_still_be_undone(night, agent):
     night.run()
 
     assert night.cli("undo", "S-01").code == 0 and night.states == {"S-01": "blocked"}
+
+
+def test_a_story_is_not_committed_without_the_story_that_it_builds_on(night, agent):
+    night.write(story(1), story(2, depends="S-01", verify="true"))
+
+    said = night.run("--all", "--commit")
+
+    assert "It builds on S-01" in said.out and git(night.root, "log", "--format=%s") == "Start"
+
+
+def test_a_new_story_under_an_unfinished_ones_id_starts_clean(night, agent):
+    night.write(story(1, "Choose a database"))
+    agent.will(answer("needs-user", handoff="Which?", write={"old.txt": "x"}))
+    night.run()
+    night.write(story(1, "Fix login", verify="true"))
+
+    night.run("--commit")
+
+    assert "old.txt" not in git(night.root, "ls-files") + agent.sessions[1].prompt
+
+
+def test_a_project_check_that_cannot_run_is_reported_once(night, agent):
+    night.write(story(1), story(2))
+    night.configure(check="no-such-program")
+
+    assert night.run("--all").out.count("`check` cannot be run") == 1

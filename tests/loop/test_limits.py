@@ -1,11 +1,13 @@
 """Limits, outages, lapsed logins and money: none of them is ever a story's fault."""
 
 import os
+import threading
 from datetime import datetime, timedelta
 
 import pytest
 
 from tests.support.agent import fail, finish, hang, hit_limit, no_result, outage, rate_limit, signed_out
+from tests.support.clock import eventually
 from tests.support.night import story
 from todo_loop.backlog.story import Field
 from todo_loop.journal.events import Paused, Settled, Waited
@@ -256,3 +258,34 @@ def test_a_monthly_spend_message_is_probed_not_taken_as_fatal(night, agent):
     agent.will(fail("You've hit your monthly spend limit", "rate_limit", 429))
 
     assert night.run("--until", "+1h").code == 0 and night.states == {"S-01": "done"}
+
+
+def test_an_outage_that_follows_every_tool_call_is_still_given_up_on(night, agent):
+    night.write(story(1))
+    agent.always(outage(shell="true"))
+
+    assert night.run().code == 75 and len(agent.sessions) < 15
+
+
+def test_a_cloned_project_cannot_raise_the_api_budget(night, agent):
+    os.environ["TODO_LOOP_BILLING"] = "api"
+    night.write(story(1))
+    night.configure(budget=5000)
+
+    assert "The budget is $20.00" in night.run().out
+
+
+def test_a_check_that_fails_after_the_machine_slept_is_run_again(night, agent, clock):
+    night.write(
+        story(1, verify="test -e slept || { touch asleep; until test -e slept; do sleep 0.02; done; false; }")
+    )
+
+    def sleep_through_the_check():
+        eventually((night.root / "asleep").exists)
+        clock.suspend(7200)
+        (night.root / "slept").touch()
+
+    threading.Thread(target=sleep_through_the_check).start()
+    night.run()
+
+    assert night.states == {"S-01": "done"} and len(agent.sessions) == 1

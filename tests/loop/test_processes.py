@@ -175,3 +175,57 @@ def test_a_disk_that_fills_up_at_any_point_loses_nothing(night, agent, kilobytes
     assert "Traceback" not in out and run.returncode != 0
     assert night.run("--all").code == 0 and set(night.states.values()) == {"done"}
     assert agent.stories == ["S-01", "S-02"]
+
+
+def killed_a_minute_ago(night, agent):
+    agent.will(hang(shell="touch ../reached"))
+    run = night.start("run")
+    reached(night)
+    kill(run, agent)
+    then = night.project.live_file.stat().st_mtime - 60
+    os.utime(night.project.live_file, (then, then))
+
+
+def test_a_file_written_after_the_crash_is_the_users(night, agent):
+    night.write(story(1, verify="true"))
+    killed_a_minute_ago(night, agent)
+    (night.root / "mine.txt").write_text("private\n")
+
+    night.run()
+
+    assert "mine.txt" not in night.cli("diff", "S-01").out
+
+
+def test_a_story_that_went_missing_long_after_the_crash_is_kept_but_not_run(night, agent):
+    night.write(story(1), story(2))
+    killed_a_minute_ago(night, agent)
+    night.write(story(1, state="doing"))
+
+    night.run("--all")
+
+    assert night.states == {"S-01": "done", "S-02": "needs-user"}
+
+
+def test_a_verify_that_is_mended_after_a_stop_is_the_one_that_runs(night, agent):
+    night.write(story(1, verify="touch ../reached; sleep 600"))
+    run = night.start("run")
+    reached(night)
+    night.cli("stop")
+    run.wait()
+    night.cli("set", "S-01", "--verify", "true")
+
+    night.run()
+
+    assert night.states == {"S-01": "done"} and len(agent.sessions) == 1
+
+
+def test_what_a_killed_refill_cost_counts_against_the_day(night, agent):
+    os.environ["TODO_LOOP_BILLING"] = "api"
+    night.write(story(1))
+    message = {"id": "m", "model": "claude-opus-4-5", "usage": {"input_tokens": 5_000_000}, "content": []}
+    agent.will(hang(events=[{"type": "assistant", "message": message}, "the end"]))
+    run = night.start("refill", "--lens", "bugs")
+    eventually(lambda: "the end" in night.cli("logs").out)
+    kill(run, agent)
+
+    assert "budget of $20.00 was spent" in night.run().out and agent.stories == []

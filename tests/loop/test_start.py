@@ -19,6 +19,10 @@ def everything_in(folder):
         ("## S-01 — A | build | opus | tood\n", "", [], "TODO.md:1"),
         (story(1, depends="S-02") + story(2, depends="S-01"), "", [], "S-02"),
         (story(1) + story(1), "", [], "S-01"),
+        *(
+            (f"{story(1)}{start}S-02 — B | build | opus | todo\n", "", [], "TODO.md:3")
+            for start in ("＃＃ ", "\u3000## ", "**", "- ", "- [ ] ", "1. ")
+        ),
         ("- [ ] a checkbox\n", "", [], "todo-loop import"),
         ("## S-01 — 直す\n".encode("shift_jis", "replace"), "", [], "UTF-8"),
         (story(1), "", ["--until", "25:00"], "is not a time"),

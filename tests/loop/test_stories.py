@@ -244,3 +244,58 @@ def test_it_works_outside_git(night, agent):
     assert night.run("--jobs", 2).code == 0
     assert night.states == {"S-01": "done"}
     assert "not in a git repository" in night.cli("diff", "S-01").err
+
+
+@pytest.mark.parametrize(
+    ("lines", "state"),
+    [
+        (["! true", "true"], "blocked"),
+        (["false && true", "true"], "blocked"),
+        (["false | tail -1"], "blocked"),
+        (["if true; then", "false", "fi", "true"], "blocked"),
+        (["sh -c 'echo usage; exit 2' | grep usage"], "done"),
+        (["# a remark", "cd .git", "A=1", "! false", "test $A = 1 && test -f HEAD"], "done"),
+        (["cat <<END | grep b", "a", "b", "END"], "done"),
+    ],
+)
+def test_no_failing_line_of_a_verify_passes_unseen(night, agent, lines, state):
+    night.write("\n  ".join(["## S-01 A\n- verify:", "```sh", *lines, "```"]))
+    night.configure(max_resume=1)
+
+    night.run()
+
+    assert night.states == {"S-01": state}
+
+
+def test_prose_in_the_agents_verify_is_sent_back_rather_than_blocking_the_story(night, agent):
+    night.write(story(1))
+    agent.will(finish(verify="Open the page and look"), finish(verify="true"))
+
+    assert night.run().code == 0 and night.record("S-01").proof == ["agent"]
+
+
+def test_a_split_story_is_proved_by_the_projects_check_and_keeps_the_parts_that_did_not_fit(night, agent):
+    night.write(story(1))
+    night.configure(check="true")
+    agent.will(answer("doing", split=[{"title": f"Part {n}"} for n in range(1, 7)]), finish(), on="S-01")
+
+    night.run("--all")
+
+    assert "Part 6" in agent.sessions[-1].prompt and night.record("S-01").proof == ["project"]
+
+
+def test_the_run_says_what_is_mistyped_at_its_start_and_what_is_stuck_at_its_end(night, agent):
+    night.write(story(1, verfy="false"), story(2, depends="S-03"), story(3, state="cancelled"))
+
+    said = night.run("--all")
+
+    assert "Did you mean `verify`?" in said.out and "it waits for S-03 (cancelled)" in said.out
+
+
+def test_all_never_refills_even_with_until(night, agent):
+    night.write(story(1))
+    (night.root / "TODO-lens.md").write_text("Find bugs.\n")
+
+    night.run("--all", "--until", "+1h")
+
+    assert [session.role for session in agent.sessions] == ["story"]

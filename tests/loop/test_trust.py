@@ -313,3 +313,84 @@ def test_set_refuses_a_cycle_and_changes_nothing(night):
 
     assert night.cli("set", "S-01", "--depends", "S-02").code == 2
     assert night.todo.read_bytes() == before
+
+
+def test_an_answer_typed_over_the_question_during_a_session_is_kept(night, agent):
+    night.write(story(1, state="needs-user", handoff="Which database?"), story(2))
+    agent.will(finish(shell=f"{edit('needs-user', 'todo')}; {edit('Which database?', 'Use Postgres.')}"))
+
+    night.run("--all")
+
+    assert "Use Postgres." in agent.sessions[1].prompt and "Use Postgres." in night.todo.read_text()
+
+
+def test_an_old_buffer_saved_after_the_run_does_not_repeat_an_approved_effect(night, agent):
+    night.write(story(1, state="approved", effects="git push origin main"))
+    buffer = night.todo.read_text()
+    night.run()
+    night.todo.write_text(buffer)
+
+    night.run("--all")
+
+    assert len(agent.sessions) == 1 and night.states == {"S-01": "awaiting-approval"}
+
+
+def test_the_file_shows_any_grant_that_the_effects_do_not_name(night, agent):
+    night.write(story(1))
+    agent.will(answer("awaiting-approval", effects="make release", grants=["push", "gh"]))
+
+    night.run()
+
+    assert "push, gh" in night.story("S-01").value(Field.HANDOFF)
+
+
+def test_effects_that_a_later_session_rewrote_are_not_approved_unseen(night, agent):
+    night.write(story(1, state="awaiting-approval", effects="git commit"), story(2))
+    agent.will(finish(shell=edit("git commit", "git push --force")))
+    night.run()
+
+    said = night.cli("approve", "S-01")
+
+    assert said.code == 2 and "git commit" in said.err and "--force" in said.out
+    assert night.cli("approve", "S-01").code == 0
+
+
+def test_a_tick_during_a_session_does_not_close_a_story_whose_effect_is_owed(night, agent):
+    night.write(story(1, state="awaiting-approval", effects="git push", verify="true"), story(2))
+    agent.will(finish(shell=edit("| awaiting-approval", "| done")))
+
+    night.run("--all")
+
+    assert night.states["S-01"] == "awaiting-approval"
+
+
+def test_a_story_whose_only_verify_is_held_does_not_finish_without_it(night, agent):
+    night.write(story(1), story(2))
+    agent.will(finish(shell="echo '- verify: `false`' >> TODO.md"))
+
+    said = night.run("--all")
+
+    assert night.states["S-02"] == "todo" and "S-02 was not started" in said.out
+
+
+def test_sessions_that_keep_adding_stories_do_not_keep_the_run_going(night, agent):
+    night.write(story(1))
+    night.configure(refill_max=2)
+    agent.always(finish(shell="printf '\\n## S-%s More\\n' $(($(grep -c '^## ' TODO.md) + 1)) >> TODO.md"))
+
+    night.run("--all")
+
+    assert agent.stories == ["S-01", "S-02", "S-03"]
+
+
+def test_a_story_typed_in_beside_a_held_change_survives_later_damage(night, agent):
+    night.write(story(1), story(2, verify="true"))
+    agent.will(finish(shell=f"{held_until('go')}; : > TODO.md"))
+    run = night.start("run")
+    reached(night)
+
+    night.todo.write_text(night.todo.read_text().replace("`true`", "`test 1`") + story(3))
+    eventually(lambda: night.cli("status", "--json").json["held"])
+    (night.root.parent / "go").touch()
+
+    assert run.wait() == 0 and "S-03" in night.states

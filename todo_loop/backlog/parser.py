@@ -9,7 +9,9 @@ from todo_loop.backlog.heading import Heading, Unreadable, claimed_id, read_head
 from todo_loop.backlog.markdown import Block, blocks
 from todo_loop.backlog.story import Story
 
-_LINE = r"((?: {0,3}(#+)|S-\d)[^\r\n]*)"
+# A heading, or what may be a story's heading gone wrong: in a list, in bold, or with full-width marks.
+_NEARLY = r"(?:[-*+] (?:\[.\] )?|\d+\. |[\u3000＃][\u3000＃# ]*)?\**[SsＳ][-－]\d"
+_LINE = rf"((?: {{0,3}}(#+)|{_NEARLY})[^\r\n]*)"
 _FIRST_LINE = re.compile(rf"\ufeff?{_LINE}")
 _LATER_LINE = re.compile(rf"\n{_LINE}")
 # Only at the margin: an indented one may be a line of a diff.

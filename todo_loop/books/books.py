@@ -13,10 +13,10 @@ from todo_loop.backlog.editor import Editor
 from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.repair import repaired
 from todo_loop.backlog.story import Draft, Field, State, Story
-from todo_loop.books import review, setup
+from todo_loop.books import setup
 from todo_loop.books.baseline import Baseline
-from todo_loop.books.phrases import phrase
-from todo_loop.clock import Clock, stamp
+from todo_loop.books.reviewer import Reviewer
+from todo_loop.clock import Clock
 from todo_loop.errors import UserError
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
@@ -43,14 +43,13 @@ class Books:
         self._lock = threading.RLock()
         self._thread = threading.local()
         self._glanced: Backlog | None = None
-        self._hooks: dict[Path, tuple[bytes, int]] = {}
-        self.repairs = 0
         # The backlog after our latest change to it, until the views have caught up.
         self.unviewed: Backlog | None = None
         if repository:
             self._baseline = Baseline(repository.vault, repository.make_vault)
         else:
             self._baseline = Baseline(project.state, lambda: project.folder(project.state))
+        self.reviewer = Reviewer(self, self._baseline)
 
     def read(self) -> Backlog:
         """The backlog, with nothing in it that a session could have forged. It may hold problems."""
@@ -67,16 +66,22 @@ class Books:
         return backlog
 
     def edit(self, change: Callable[[Editor], T]) -> T:
+        before = unsaved = None
+
         def reviewed(editor: Editor) -> T:
-            before = self._baseline.backlog()
+            nonlocal before, unsaved
+            # On a second try, the baseline holds a change of ours that never reached the file.
+            if (trusted := self._baseline.backlog()) is not unsaved:
+                before = trusted
             if before:
-                self._review(before, editor)
+                self.reviewer.go_over(before, editor)
             unchanged = editor.backlog
             result = change(editor)
             if editor.backlog is not unchanged:
                 self.unviewed = editor.backlog
             if self._baseline.has_writers():
                 self._baseline.trust(editor.backlog)
+                unsaved = self._baseline.backlog()
             return result
 
         with self._lock:
@@ -146,7 +151,7 @@ class Books:
                 first = not self._baseline.has_writers()
                 writing.enter_context(self._baseline.writer())
                 if first:
-                    self._hooks = {p: (p.read_bytes(), p.stat().st_mode) for p in setup.files(self.project)}
+                    self.reviewer.begin()
                     self._baseline.trust_setup(setup.current(self.project, self.top))
 
             try:
@@ -159,15 +164,15 @@ class Books:
                     self._baseline.put_back()
                     writing.close()
                     self.read()
-                    self._hooks = self._hooks if self._baseline.has_writers() else {}
+                    self.reviewer.hooks = self.reviewer.hooks if self._baseline.has_writers() else None
 
     def glance(self) -> None:
-        """Take in the user's harmless edits as they are saved, so that later damage cannot cost them."""
+        """Take in edits as they are saved, so that later damage cannot cost them. One that is half typed can wait."""
         with self._lock, suppress(UserError):
             before, now = self._baseline.backlog(), self._todo.read()
             if before and now is not self._glanced and now.text != before.text:
                 self._glanced = now
-                if repaired(before, now) is None and not any(review.findings(before, now)):
+                if repaired(before, now) is None:
                     self.read()
 
     def settings(self, flags: Mapping[str, object] | None = None) -> "Settings":
@@ -184,7 +189,7 @@ class Books:
     def holds(self) -> dict[str, str | None]:
         """The trusted value of each key that is held, or that the next review will hold. Nothing is written."""
         with self._lock:
-            return self._unreviewed(self._baseline.setup()) | setup.held(self.journal)
+            return self.reviewer.unreviewed() | setup.held(self.journal)
 
     def is_held(self, hook: Path) -> bool:
         return setup.file_key(self.project, hook) in self.holds()
@@ -207,85 +212,3 @@ class Books:
             if key.startswith("verify:") and (story := backlog.get(key.removeprefix("verify:"))):
                 values[key] = story.value(Field.VERIFY)
         return {key: (trusted, values.get(key)) for key, trusted in holds.items()}
-
-    def _review(self, before: Backlog, editor: Editor) -> None:
-        self._review_setup()
-        if editor.backlog.text == before.text:
-            return
-        undecodable = editor.backlog.text.encode() != editor.original
-        if undecodable:
-            lines = editor.backlog.text.splitlines(keepends=True)
-            editor.replace_text(
-                "".join(line for line in lines if "\ufffd" not in line or line in before.text)
-            )
-        text = repaired(before, editor.backlog)
-        if undecodable or text is not None:
-            self._save_displaced(editor.original)
-        if text is not None:
-            editor.replace_text(text)
-        for finding in list(review.findings(before, editor.backlog)):
-            self._put_right(finding, editor)
-
-    def _put_right(self, finding: review.Finding, editor: Editor) -> None:
-        match finding:
-            case review.Unapproved(story=story, back_to=state):
-                note = phrase(editor.backlog.language, "unapproved", story=story)
-                reason = "`approved` was put back"
-                current = editor.backlog.require(story)
-                self.amend(
-                    editor, current, by="supervisor", state=state, notes={Field.HANDOFF: note}, reason=reason
-                )
-                self.notice(f"{story}: {note}", story)
-            case review.Unchecked(story=story, back_to=state):
-                self.journal.append(events.Claimed(), story)
-                editor.set_state(story, state)
-                self.notice(f"{story} was marked done during a session, so it is checked first.", story)
-            case review.Overwritten(before=story):
-                editor.set_state(story.id, story.state)
-                for field in filter(story.value, review.RESULTS):
-                    editor.set_field(story.id, field, story.value(field))
-                self.notice(
-                    f"An older TODO.md was saved over {story.id}, so its result was put back.", story.id
-                )
-            case review.Reverified(story=story, trusted=trusted):
-                self._hold(f"verify:{story}", trusted)
-
-    def _unreviewed(self, before: Mapping[str, str] | None) -> dict[str, str | None]:
-        if before is None:
-            return {}
-        now = setup.current(self.project, self.top)
-        return {key: before.get(key) for key in sorted({*before, *now}) if before.get(key) != now.get(key)}
-
-    def _review_setup(self) -> None:
-        self._restore_hooks()
-        if changed := self._unreviewed(self._baseline.setup()):
-            for key, trusted in changed.items():
-                self._hold(key, trusted)
-            self._baseline.trust_setup(setup.current(self.project, self.top))
-
-    def _hold(self, key: str, trusted: str | None) -> None:
-        if key not in setup.held(self.journal):
-            self.journal.append(events.Held(key, trusted))
-            self.notice(
-                f"A change to {setup.describe(key)} was made while a session could write. "
-                "It is not used until you run `todo-loop approve --settings`."
-            )
-
-    def _save_displaced(self, data: bytes) -> None:
-        self.repairs += 1
-        kept = ""
-        if data:
-            backups = self.project.folder(self.project.backups)
-            saved = files.unused(backups / f"{stamp(self.clock.now())}_TODO.md")
-            files.replace(saved, data)
-            kept = f" The damaged version is {self.project.short(saved)}."
-        self.notice(f"TODO.md was damaged during a session, and its stories were put back.{kept}")
-
-    def _restore_hooks(self) -> None:
-        """Bring the user's hooks back if the state folder was wiped."""
-        if self._hooks and not any(path.exists() for path in self._hooks):
-            for path, (data, mode) in self._hooks.items():
-                self.project.folder(path.parent)
-                files.replace(path, data)
-                path.chmod(mode)
-            self.notice("The hooks in the state folder were deleted during a session, and were put back.")

@@ -9,6 +9,22 @@ _PHRASES = {
         "セッションが書き込める間に `approved` になったため、元に戻しました。"
         "承認するには `todo-loop approve {story}` を実行してください。",
     ),
+    "effect still owed": (
+        "`done` appeared while a session could write here, and its effects were never carried out, so it was put "
+        "back. If you did them yourself, run `todo-loop set {story} --state done`.",
+        "セッションが書き込める間に `done` になりましたが、外部作用は未実行のため元に戻しました。"
+        "自分で実行済みなら `todo-loop set {story} --state done` を実行してください。",
+    ),
+    "maybe deleted": (
+        "This story went missing after a run was killed, and was put back. Set it to `todo` or `cancelled`.",
+        "実行の異常終了後に消えていたため、元に戻しました。`todo` か `cancelled` にしてください。",
+    ),
+    "approval used": (
+        "These effects were approved and carried out before. To repeat them, run `todo-loop approve {story}`.",
+        "この外部作用は承認のうえ実行済みです。繰り返すには `todo-loop approve {story}` を実行してください。",
+    ),
+    "lifts": ("Approving this lifts the guards on: {grants}.", "承認すると次の制限が解除されます: {grants}"),
+    "parts left out": ("Still to do here, after the parts: {titles}", "分割後もここに残る作業: {titles}"),
     "passed": ("{command} passed{source}: {output}", "{command} 成功{source}: {output}"),
     "failed": (
         "{command} failed with exit {code}{source}: {output}",

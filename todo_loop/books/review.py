@@ -37,7 +37,15 @@ class Reverified:
     trusted: str
 
 
-Finding = Unapproved | Unchecked | Overwritten | Reverified
+@dataclass(frozen=True)
+class Reworded:
+    """The effects of a story that awaits approval are no longer those that the user was told of."""
+
+    story: str
+    asked: str
+
+
+Finding = Unapproved | Unchecked | Overwritten | Reverified | Reworded
 
 
 def findings(before: Backlog, after: Backlog) -> Iterator[Finding]:
@@ -62,6 +70,8 @@ def _new(story: Story) -> Iterator[Finding]:
 def _edited(before: Story, after: Story) -> Iterator[Finding]:
     if before.value(Field.VERIFY) != after.value(Field.VERIFY):
         yield Reverified(after.id, before.value(Field.VERIFY))
+    if before.state is State.AWAITING_APPROVAL and before.value(Field.EFFECTS) != after.value(Field.EFFECTS):
+        yield Reworded(after.id, before.value(Field.EFFECTS))
     if _lost_its_result(before, after):
         yield Overwritten(before)
     elif after.state is State.APPROVED and before.state is not State.APPROVED:
@@ -76,4 +86,7 @@ def _lost_its_result(before: Story, after: Story) -> bool:
     if before.state in _UNDER_WAY or after.state not in _UNDER_WAY:
         return False
     results = [(before.value(field), after.value(field)) for field in RESULTS if before.value(field)]
+    if before.state in (State.NEEDS_USER, State.BLOCKED):
+        # Other words in their place are the user's answer.
+        return bool(results) and not any(map(after.value, RESULTS))
     return bool(results) and all(old not in new for old, new in results)

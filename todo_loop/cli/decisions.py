@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from todo_loop.backlog.story import Field
+from todo_loop.backlog.story import Field, Story
 from todo_loop.books import setup
 from todo_loop.books.books import Books
 from todo_loop.cli.context import StoryId, invocation, say
 from todo_loop.errors import UserError
 from todo_loop.guards.commands import Grant
-from todo_loop.journal.events import Released
+from todo_loop.journal.events import Released, Reworded
 from todo_loop.processes.lock import is_held
 from todo_loop.steering import decisions
 from todo_loop.steering.identity import require_user
@@ -49,6 +49,9 @@ def approve(
         say(f"{story.id} {story.title}\nEffects:")
         say("\n".join(f"  {line}" for line in effects.splitlines()) or "  none are named")
         say(f"Guards lifted: {', '.join(grants) or 'none'}")
+        _point_out_rewording(books, story)
+        if set(grants) - {Grant.COMMIT, Grant.TAG} and books.settings().sandbox:
+            say("`sandbox` is on, so the session can reach only what Claude Code's sandbox settings allow.")
         if not dry_run:
             decisions.approve(books, story.id, effects, grants)
             say(f"Approved, for one session. {_next(books)}")
@@ -81,6 +84,17 @@ def answer(
 def _books(context: typer.Context) -> Books:
     require_user(invocation(context).project)
     return invocation(context).books
+
+
+def _point_out_rewording(books: Books, story: Story) -> None:
+    """The user types `approve` on the strength of a message that may no longer be true."""
+    reworded = books.journal.latest(Reworded, story=story.id)
+    if reworded and reworded.event.asked not in (None, story.value(Field.EFFECTS)):
+        books.journal.append(Reworded(None), story.id)
+        raise UserError(
+            f"Nothing was approved, because these effects changed during a session. They were:\n{reworded.event.asked}",
+            fix=f"If the new ones are right, run `todo-loop approve {story.id}` again.",
+        )
 
 
 def _next(books: Books) -> str:

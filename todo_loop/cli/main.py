@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become messages."""
 
 import errno
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -56,4 +57,9 @@ def main(arguments: Sequence[str], clock: Clock) -> int:
 
 
 def console() -> None:
-    sys.exit(main(sys.argv[1:], SystemClock()))
+    # Nearly all that a command makes, it keeps. Searching that for cycles, on the way and again at exit,
+    # would take a tenth of its time.
+    gc.set_threshold(50_000)
+    code = main(sys.argv[1:], SystemClock())
+    gc.freeze()
+    sys.exit(code)

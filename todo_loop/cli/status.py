@@ -56,7 +56,7 @@ def watch(context: typer.Context) -> None:
 def stop(
     context: typer.Context,
     after_current: Annotated[
-        bool, typer.Option("--after-current", help="Let the current story end.")
+        bool, typer.Option("--after-current", help="Let the current session and its checks end.")
     ] = False,
 ) -> None:
     """Stop the run. The story that it is on stays `doing`, and the next run resumes it."""
@@ -107,7 +107,7 @@ def _lines(facts: dict[str, Any], now: datetime) -> Iterator[str]:
 
 def _run(facts: dict[str, Any], now: datetime) -> Iterator[str]:
     if facts["pid"]:
-        ends = "after the current story" if facts["stopping"] else facts["ends"]
+        ends = "after the current session" if facts["stopping"] else facts["ends"]
         yield f"Running as pid {facts['pid']}. It ends {ends}."
         if (
             silent := (now - datetime.fromisoformat(facts["heartbeat"])).total_seconds()

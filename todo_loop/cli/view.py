@@ -36,9 +36,10 @@ def _picture(now: Now | None, moment: datetime) -> RenderableType:
         left = duration((resume_at - moment).total_seconds())
         parts.append(_line(f"Goes on in {left}, at {when(resume_at, moment)}", "bold yellow"))
     cost = now.cost + sum(task.cost or 0 for task in now.tasks)
-    ends = "stops after the current story" if now.stopping else f"ends {now.ends}"
+    ends = "stops after the current session" if now.stopping else f"ends {now.ends}"
     parts.append(_line(f"${cost:.2f} so far · {ends}", "dim"))
-    return Panel(Group(*parts), title="todo-loop", title_align="left", border_style="blue")
+    # The terminal echoes ^C at the cursor, which on a full line would push the picture out of place.
+    return Group(Panel(Group(*parts), title="todo-loop", title_align="left", border_style="blue"), Text())
 
 
 def _task(task: Task, moment: datetime) -> Iterator[RenderableType]:

@@ -156,6 +156,13 @@ class Requested(Event):
 
 
 @dataclass(frozen=True)
+class Reworded(Event):
+    """A request's effects changed while a session could write. `asked` is None once the user has seen that."""
+
+    asked: str | None
+
+
+@dataclass(frozen=True)
 class Approved(Event):
     effects: str
     grants: list[str]

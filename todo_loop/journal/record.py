@@ -68,6 +68,14 @@ class Record:
             record._take(entry)
         return record
 
+    def is_of_another(self, title: str, state: str) -> bool:
+        """Whether the ID has been given to a new story by hand. One that was only reworded keeps its record."""
+        if self.title in ("", title) or self.state == state:
+            return False
+        from difflib import SequenceMatcher
+
+        return self.state in ("done", "cancelled") or SequenceMatcher(None, self.title, title).ratio() < 0.5
+
     @property
     def cost(self) -> float:
         return sum(session.event.cost or 0 for session in self.sessions)

@@ -8,22 +8,25 @@ from itertools import islice
 from todo_loop.agents.session import agent_of
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.picking import ready, why_waiting
-from todo_loop.backlog.story import Language, State, verify_commands
+from todo_loop.backlog.story import Language, State, Story, verify_commands
 from todo_loop.backlog.waiting import waiting_for_user
-from todo_loop.backlog.words import spelled
+from todo_loop.backlog.words import FINISHED, spelled
 from todo_loop.books import setup
 from todo_loop.books.books import Books
 from todo_loop.clock import stamp
 from todo_loop.errors import Exit
 from todo_loop.journal.events import SessionEnded, Settled
 from todo_loop.loop.next_step import Stop, describe
+from todo_loop.loop.withholding import withheld
 from todo_loop.refill import refill
 from todo_loop.runs.pauses import standing, weekly_quota
 from todo_loop.runs.run import Run
 from todo_loop.runs.window import Window
 from todo_loop.settings import Settings
+from todo_loop.setup.advice import advice
 
 _MOST_LISTED = 20
+_MOST_IN_A_DRY_RUN = 100
 
 
 def opening(run: Run, backlog: Backlog, *, awake: bool) -> Iterator[str]:
@@ -33,6 +36,7 @@ def opening(run: Run, backlog: Backlog, *, awake: bool) -> Iterator[str]:
         counts = backlog.counts()
         to_do = counts[State.TODO] + counts[State.DOING] + counts[State.APPROVED]
         yield f"{_stories(to_do)} to do{jobs}. The run ends {run.live.now.ends}."
+    yield from _warnings(backlog)
     yield who_pays(settings)
     if settings.reserve and not weekly_quota(run.journal, run.clock.now()):
         yield "The weekly quota is unknown so far. The reserve holds once the agent gives a figure."
@@ -61,7 +65,8 @@ def who_pays(settings: Settings) -> str:
 def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
     yield f"Stopped: {stop.reason}."
     settled = {entry.story: entry.event for entry in run.journal.find(Settled, run=run.stamp)}
-    outcomes = Counter(_outcome(each) for each in settled.values() if not each.as_it_was)
+    stories = [(backlog.get(name or ""), each) for name, each in settled.items() if not each.as_it_was]
+    outcomes = Counter(_outcome(story, each) for story, each in stories if story)
     if outcomes:
         costs = [entry.event.cost for entry in run.journal.find(SessionEnded, run=run.stamp)]
         known = [cost for cost in costs if cost is not None]
@@ -72,13 +77,19 @@ def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
         yield f"{item.story} {item.state}: {item.title}. Next: {item.command}"
     if len(waiting) > _MOST_LISTED:
         yield f"{len(waiting) - _MOST_LISTED} more wait for you. See `todo-loop list`."
-    if count := sum(1 for _ in ready(backlog)):
-        when = "Once that has passed, go" if stop.code in (Exit.TRY_LATER, Exit.AGENT_UNUSABLE) else "Go"
-        yield f"{_stories(count)} ready. {when} on with `todo-loop run --all` or `todo-loop run --until 06:00`."
+    kept_back = withheld(run)
+    yield from (f"{name} was not started: {why}." for name, why in islice(kept_back.items(), _MOST_LISTED))
+    if count := sum(story.id not in kept_back for story in ready(backlog)):
+        first: dict[int, str] = {
+            Exit.TRY_LATER: "Once that has passed, go",
+            Exit.AGENT_UNUSABLE: "Mend it, then go",
+        }
+        how = "`todo-loop run --all` or `todo-loop run --until 06:00`"
+        yield f"{_stories(count)} ready. {first.get(stop.code, 'Go')} on with {how}."
     elif not backlog.stories:
         yield 'TODO.md has no stories. Add one with `todo-loop add "TITLE"`.'
-    elif not outcomes:
-        yield from _why_they_wait(backlog, {item.story for item in waiting})
+    else:
+        yield from _why_they_wait(backlog, {*kept_back, *(item.story for item in waiting)}, _MOST_LISTED)
 
 
 def dry_run(books: Books, settings: Settings, window: Window) -> Iterator[str]:
@@ -94,30 +105,36 @@ def dry_run(books: Books, settings: Settings, window: Window) -> Iterator[str]:
     elif not settings.refill_only:
         yield "Nothing is ready."
     if not settings.refill_only:
-        yield from _why_they_wait(backlog, {story.id} if story else set())
+        yield from _why_they_wait(backlog, {story.id} if story else set(), _MOST_IN_A_DRY_RUN)
         yield f"The run would end {window.describe(now)}."
-    if settings.refill_only or not (story or settings.no_refill or not (window.count or window.until)):
+    if settings.refill_only or (window.refills and not story):
         yield from refill.describe(books, settings)
+    yield from _warnings(backlog)
     yield who_pays(settings)
     for pause in standing(books.journal, now):
         yield f"Paused: {describe(pause, now)}."
 
 
-def _why_they_wait(backlog: Backlog, left_out: set[str]) -> Iterator[str]:
-    over = (State.DONE, State.CANCELLED)
-    others = [story for story in backlog.stories if story.state not in over and story.id not in left_out]
-    for story in islice(others, 100):
+def _why_they_wait(backlog: Backlog, left_out: set[str], most: int) -> Iterator[str]:
+    others = [story for story in backlog.stories if story.state not in FINISHED and story.id not in left_out]
+    for story in others[:most]:
         yield f"  {story.id} {story.title}: {why_waiting(backlog, story) or 'it is ready, and comes later'}"
-    if len(others) > 100:
-        yield f"  … and {len(others) - 100} more"
+    if len(others) > most:
+        yield f"  … and {len(others) - most} more"
 
 
-def _outcome(settled: Settled) -> str:
-    if settled.split:
-        return "split"
-    if settled.state == State.DONE:
+def _warnings(backlog: Backlog) -> Iterator[str]:
+    """A `verify` that is mistyped would never be run, so say that while someone is still there."""
+    for problem in advice(backlog, has_check=True, only=islice(ready(backlog), _MOST_LISTED)):
+        yield f"Warning: {problem} {problem.fix}"
+
+
+def _outcome(story: Story, settled: Settled) -> str:
+    if story.state is State.DONE:
         return "done and checked" if settled.proof else "done but unverified"
-    return "unfinished" if settled.state == State.DOING else settled.state
+    if story.state in (State.TODO, State.DOING):
+        return "split" if settled.split else "unfinished"
+    return story.state.value
 
 
 def _stories(count: int) -> str:

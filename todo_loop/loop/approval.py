@@ -16,6 +16,14 @@ def lifted(approved: Approved | None, project: Project) -> frozenset[str]:
     return frozenset([*approved.grants, *(SET_UP for name in names if name in approved.effects)])
 
 
+def flaw(approved: Approved, story: Story, record: Record) -> str | None:
+    """Name the phrase that says why this approval cannot be used."""
+    if approved.effects.split() != story.value(Field.EFFECTS).split():
+        return "approval outdated"
+    # An editor that still held the approved heading has saved it over the finished story.
+    return "approval used" if approved is not record.approval and record.state == State.DONE else None
+
+
 def standing(story: Story, record: Record) -> Approved | None:
     """What was approved and is still unused. It may be for other effects than the story now has."""
     if story.state in (State.APPROVED, State.DOING) and record.approval and not record.approval_spent:

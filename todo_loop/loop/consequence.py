@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from todo_loop.backlog.story import Field, Kind, Language, State, Story
 from todo_loop.books.phrases import phrase
+from todo_loop.guards.commands import grants_named
 from todo_loop.journal.events import Checked, CheckSource, SessionEnded, SessionStarted, Settled
 from todo_loop.journal.record import Attempt
 from todo_loop.loop.result import StoryResult
@@ -109,7 +110,12 @@ def _unanswered(facts: Facts) -> Settled:
 def _answered(facts: Facts, result: StoryResult) -> Settled:
     writes = _words(result)
     if facts.splits:
-        parts = [part.model_dump() for part in result.split if part.title.strip()][:MOST_PARTS]
+        parts = [part.model_dump() for part in result.split if part.title.strip()]
+        parts, rest = (
+            parts[:MOST_PARTS],
+            one_line("; ".join(part["title"] for part in parts[MOST_PARTS:]), 1000),
+        )
+        writes = _noted(writes, phrase(facts.language, "parts left out", titles=rest)) if rest else writes
         return Settled("todo", f"split into {len(parts)}", writes=writes, split=parts)
     if facts.wants_checks:
         return _checked(facts, result)
@@ -157,7 +163,8 @@ def _sources(facts: Facts) -> list[CheckSource]:
 
 def _failed(facts: Facts, check: Checked, writes: dict[str, str]) -> Settled:
     command = checking.quoted(check)
-    if check.exit_code in checking.UNRUNNABLE and not check.timed_out:
+    # The agent can mend a command of its own choosing, but not the user's.
+    if check.exit_code in checking.UNRUNNABLE and not check.timed_out and check.source != "agent":
         output = checking.last_words(check)
         return _blocked(
             phrase(facts.language, "unrunnable", command=command, code=check.exit_code, output=output), writes
@@ -184,6 +191,9 @@ def _asking(facts: Facts, result: StoryResult, settled: Settled) -> Settled:
         question = phrase(facts.language, "no effects")
         return replace(settled, state="needs-user", reason=question, writes=_noted(settled.writes, question))
     writes = settled.writes | ({Field.EFFECTS.value: effects} if effects else {})
+    if set(result.grants) - grants_named(effects or facts.story.value(Field.EFFECTS)):
+        # Whoever approves by editing the heading has only the file to go by.
+        writes = _noted(writes, phrase(facts.language, "lifts", grants=", ".join(result.grants)))
     reason = one_line(effects or facts.story.value(Field.EFFECTS))
     return replace(
         settled, state="awaiting-approval", reason=reason, writes=writes, grants=list(result.grants)
@@ -200,7 +210,9 @@ def _interrupted(facts: Facts, reason: str, feedback: str, writes: dict[str, str
 
 
 def _blocked(reason: str, writes: dict[str, str]) -> Settled:
-    return Settled("blocked", reason, blocked_by_supervisor=True, writes=_noted(writes, reason))
+    return Settled(
+        "blocked", reason.removeprefix("Blocked: "), blocked_by_supervisor=True, writes=_noted(writes, reason)
+    )
 
 
 def _may_have_happened(facts: Facts, reason: str, writes: dict[str, str]) -> Settled:

@@ -17,15 +17,23 @@ from todo_loop.loop.closing import Closer, Turn
 from todo_loop.loop.consequence import Facts, Proof, settle
 from todo_loop.loop.messenger import Messenger
 from todo_loop.loop.sites import Site, Sites
+from todo_loop.masking import one_line
 from todo_loop.notes import note
 from todo_loop.runs import checking
 from todo_loop.runs.checking import Check
 from todo_loop.runs.live import Task
 from todo_loop.runs.results import commands_in
 from todo_loop.runs.run import Run
+from todo_loop.workspace.checks import CheckRun
 
 _BUILD = frozenset({Ability.READ, Ability.RUN, Ability.EDIT})
 _ABILITIES = {Kind.BUILD: _BUILD, Kind.RESEARCH: _BUILD | {Ability.WEB}}
+
+
+def _red_before(story: Story, ran: CheckRun) -> str:
+    how = "runs out of time" if ran.timed_out else "cannot be run" if ran.unrunnable else "fails"
+    said = one_line(ran.output.strip().rpartition("\n")[2])
+    return f"The project's `check` {how} before {story.id}, so it proves nothing until it is mended. {said}".strip()
 
 
 class Worker:
@@ -36,6 +44,7 @@ class Worker:
         self._closer = Closer(run, sites, messenger)
         # Whether the project's check passed, on the latest trees that it was run on.
         self._check_on: dict[str, bool] = {}
+        self._was_red = False
         self._measuring = threading.Lock()
 
     def work(self, story: Story, model: str) -> Turn | None:
@@ -59,7 +68,7 @@ class Worker:
             opened = Record.of(run.journal, story.id).open
             if opened and not opened.settled:
                 with self._sites.open(story.id, task, approved=opened.started.approved) as site:
-                    self._settle(story.id, site, task)
+                    self._settle(story.id, site, task, verify_commands(run.books.verify(story)))
             return self._closer.close(story.id, task)
 
     def check_claim(self, story: Story) -> Turn | None:
@@ -78,7 +87,7 @@ class Worker:
     def _record_for(self, story: Story) -> Record:
         run = self._run
         record = Record.of(run.journal, story.id)
-        if record.title not in ("", story.title) and record.state in ("done", "cancelled"):
+        if record.is_of_another(story.title, story.state):
             # The ID now names another story, whose `undo` must not take the old one's work back.
             run.journal.append(events.Added("user"), story.id)
             run.project.note(story.id).unlink(missing_ok=True)
@@ -101,8 +110,9 @@ class Worker:
                 if ran.stopped:
                     return False
                 self._remember(tree, passed := ran.passed)
-                if not passed:
-                    run.log(f"The project's check is red before {story.id} (exit {ran.exit_code}).")
+                if not passed and not self._was_red:
+                    run.books.notice(_red_before(story, ran), story.id)
+                self._was_red = not passed
         run.journal.append(events.CheckedBefore(command, passed), story.id)
         return True
 
@@ -117,11 +127,11 @@ class Worker:
             return None
         record = Record.of(books.journal, story.id)
         approved = approval.standing(story, record)
-        if approved and approved.effects.split() != story.value(Field.EFFECTS).split():
-            outdated = phrase(editor.backlog.language, "approval outdated", story=story.id)
-            state, notes = State.AWAITING_APPROVAL, {Field.HANDOFF: outdated}
-            books.amend(editor, story, by="supervisor", state=state, notes=notes, reason=outdated)
-            books.notice(f"{story.id}: {outdated}", story.id)
+        if approved and (flaw := approval.flaw(approved, story, record)):
+            why = phrase(editor.backlog.language, flaw, story=story.id)
+            state, notes = State.AWAITING_APPROVAL, {Field.HANDOFF: why}
+            books.amend(editor, story, by="supervisor", state=state, notes=notes, reason=why)
+            books.notice(f"{story.id}: {why}", story.id)
             return None
         if approved and approved is not record.approval:
             books.journal.append(approved, story.id)
@@ -192,12 +202,14 @@ class Worker:
             recall=run.project.note(story.id),
         )
 
-    def _settle(self, story_id: str, site: Site, task: Task) -> None:
+    def _settle(self, story_id: str, site: Site, task: Task, verify: list[str] | None = None) -> None:
         """If the checks are cut short, the session stays open, and the next run checks its result."""
         run = self._run
         record = Record.of(run.journal, story_id)
         opened = record.open
         assert opened and opened.ended
+        if verify is not None:
+            opened.started = replace(opened.started, verify=verify)
         facts = self._facts(story_id, record, opened, opened.ended)
         if facts.wants_checks:
             if (proof := self._prove(facts, record, opened, site, task)) is None:
@@ -240,5 +252,8 @@ class Worker:
 
         if (tried := site.prove(run_checks)) is None:
             return None
-        changed = bool(run.changes.record(story).pairs) if run.changes else None
+        # A story that was split may have had all its work done by its parts.
+        changed = (
+            bool(run.changes.record(story).pairs) if run.changes and not record.attempt.has_split else None
+        )
         return Proof(*tried, agent_verify="" if refused else chosen, refused=refused, changed_files=changed)

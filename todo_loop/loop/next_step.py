@@ -114,7 +114,7 @@ def describe(pause: Pause, now: datetime) -> str:
     event, at = pause.event, when(pause.resume_at, now)
     match event.cause:
         case "outage":
-            return f"the service cannot be reached ({event.message})"
+            return f"the agent or its service is failing ({event.message})"
         case "reserve":
             return f"{event.message}, until {at}"
         case "overage":

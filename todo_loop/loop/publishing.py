@@ -2,6 +2,7 @@
 
 import os
 
+from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import Field, Story
 from todo_loop.journal.events import Committed
 from todo_loop.masking import masked, one_line
@@ -10,14 +11,19 @@ from todo_loop.processes.children import Command
 from todo_loop.processes.shell import run_script
 from todo_loop.runs.run import Run
 from todo_loop.workspace import commits
-from todo_loop.workspace.git import GitError, Repository
+from todo_loop.workspace.changes import Changes
+from todo_loop.workspace.git import Git, GitError, Repository
+
+_MOST_PATHS = 500
 
 
 def commit(run: Run, story: Story, *, checked: bool) -> None:
     if not run.changes or not run.changes.record(story.id).pairs:
         return
     made: commits.Committed | commits.NotCommitted = commits.NotCommitted("No check proved it.")
-    if checked:
+    if checked and (needed := _uncommitted_dependency(run.changes, run.books.read(), story)):
+        made = commits.NotCommitted(f"It builds on {needed}, which is not committed.")
+    elif checked:
         message = f"{one_line(story.title)}\n\n{masked(story.value(Field.SCOPE))}".strip()
         try:
             made = commits.commit(run.changes, story.id, f"{message}\n\nStory: {story.id}\n")
@@ -32,6 +38,20 @@ def commit(run: Run, story: Story, *, checked: bool) -> None:
     run.books.say(f"{story.id} committed{' and pushed' if pushed else ''} as {made.sha[:10]}")
     if problem:
         run.books.notice(f"{story.id} was not pushed. {problem}", story.id)
+
+
+def _uncommitted_dependency(changes: Changes, backlog: Backlog, story: Story) -> str | None:
+    git = Git(changes.snapshots.project.root).using(GIT_LITERAL_PATHSPECS="1")
+    for needed in backlog.dependencies(story) if backlog.get(story.id) else ():
+        paths = (
+            [str(change.path) for change in changes.files(needed.id)]
+            if changes.record(needed.id).uncommitted
+            else []
+        )
+        # The user may have committed it by hand since.
+        if paths and git.run("status", "--porcelain", "--", *paths[:_MOST_PATHS]).output:
+            return needed.id
+    return None
 
 
 def _push(run: Run, repository: Repository, sha: str) -> str | None:

@@ -1,19 +1,23 @@
 """Picking up after a run that was killed, and clearing away what is old."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import cast
 
 from todo_loop import files
-from todo_loop.agents.session import Request
+from todo_loop.agents.session import Request, Role
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import State
 from todo_loop.books.books import Books
 from todo_loop.journal import events, history
 from todo_loop.journal.record import Record, awaiting
+from todo_loop.journal.store import Entry, Journal
 from todo_loop.loop.sites import Sites
 from todo_loop.processes.sweep import sweep
-from todo_loop.runs import live
 from todo_loop.runs.run import Run, ended
+
+_LAST_BREATH_SEC = 4
 
 
 def clear_the_ground(books: Books) -> None:
@@ -21,9 +25,8 @@ def clear_the_ground(books: Books) -> None:
     journal = books.journal
     if saved := journal.set_aside_if_damaged():
         books.notice(f"The journal was damaged. It was moved to {saved}, and a new one was started.")
-    last = journal.latest(events.RunStarted)
-    if last and not journal.find(events.RunEnded, after=last.id):
-        sweep(last.event.mark)
+    if killed := _killed_run(journal):
+        sweep(killed.event.mark)
         # Under the file's lock, as a command of the user's may be writing a draft this moment.
         books.edit(lambda _: files.remove_drafts(books.project.todo))
 
@@ -32,17 +35,21 @@ def reconcile(run: Run, sites: Sites, last_alive: float | None) -> list[str]:
     """Bring the journal and the snapshots up to date, and return the stories that have a session to conclude."""
     if run.changes:
         # A session outlives its supervisor by a few seconds at most, so a later change is the user's.
-        until = datetime.fromtimestamp(last_alive + live.HEARTBEAT_SEC + 10, UTC) if last_alive else None
+        until = datetime.fromtimestamp(last_alive + _LAST_BREATH_SEC, UTC) if last_alive else None
         sites.recover()
         run.changes.recover(until)
     history.catch_up(run.journal)
+    if killed := _killed_run(run.journal):
+        have_ended = {entry.session for entry in run.journal.find(events.SessionEnded, after=killed.id)}
+        for entry in run.journal.find(events.SessionStarted, after=killed.id, run=killed.run):
+            if entry.session not in have_ended and entry.event.role != "story":
+                _end_from_log(run, entry.story, entry.session or "", entry.event)
     unclosed = []
     for story in awaiting(run.journal, events.SessionStarted, events.Closed):
         if opened := Record.of(run.journal, story).open:
             unclosed.append(story)
             if not opened.ended:
-                outcome = run.launcher.replay(_request_of(run, story, opened.id, opened.started))
-                run.journal.append(ended(outcome), story, opened.id)
+                _end_from_log(run, story, opened.id, opened.started)
     return unclosed
 
 
@@ -64,20 +71,16 @@ def prune(run: Run, backlog: Backlog) -> None:
         run.changes.prune(oldest, unfinished)
 
 
-def _request_of(run: Run, story: str, session: str, started: events.SessionStarted) -> Request:
-    root, log = run.project.root, run.project.root / started.log
-    return Request(
-        session,
-        "story",
-        story,
-        started.model,
-        "",
-        {},
-        "",
-        frozenset(),
-        root,
-        log,
-        0,
-        started.resume,
-        spent=started.spent,
+def _killed_run(journal: Journal) -> Entry[events.RunStarted] | None:
+    last = journal.latest(events.RunStarted)
+    return last if last and not journal.find(events.RunEnded, after=last.id) else None
+
+
+def _end_from_log(run: Run, story: str | None, session: str, started: events.SessionStarted) -> None:
+    """Its result may have arrived, and what it cost counts in any case."""
+    root, role = run.project.root, cast(Role, started.role)
+    request = Request(
+        session, role, story, started.model, "", {}, "", frozenset(), root, root / started.log, 0
     )
+    outcome = run.launcher.replay(replace(request, resume=started.resume, spent=started.spent))
+    run.journal.append(ended(outcome), story, session)

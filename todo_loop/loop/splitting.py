@@ -8,12 +8,16 @@ from todo_loop.backlog.picking import is_refilled
 from todo_loop.backlog.story import Draft, Field, Story
 from todo_loop.books.books import Books
 from todo_loop.errors import UserError
+from todo_loop.journal.events import Added, Settled
 from todo_loop.runs.results import Proposal
 
 _INHERITED = (Field.PRIORITY, Field.GOAL)
 
 
 def add_parts(books: Books, editor: Editor, story: Story, parts: Sequence[Mapping[str, object]]) -> None:
+    if earlier := _added_before_a_crash(books, editor, story):
+        editor.add_dependencies(story.id, earlier)
+        return
     inherited = {field: value for field in _INHERITED if (value := story.value(field))}
     inherited |= {Field.SOURCE: story.value(Field.SOURCE)} if is_refilled(story) else {}
     drafts = [Proposal.model_validate(part).as_draft(story.model) for part in parts]
@@ -23,6 +27,12 @@ def add_parts(books: Books, editor: Editor, story: Story, parts: Sequence[Mappin
         drafts = _chained(drafts)
     drafts = [draft if draft.depends else replace(draft, depends=needs) for draft in drafts]
     editor.add_dependencies(story.id, books.add(editor, drafts, origin="split", parent=story.id))
+
+
+def _added_before_a_crash(books: Books, editor: Editor, story: Story) -> list[str]:
+    settled = books.journal.latest(Settled, story=story.id)
+    added = books.journal.find(Added, after=settled.id if settled else 0)
+    return [e.story for e in added if e.event.parent == story.id and e.story and editor.backlog.get(e.story)]
 
 
 def _can_be_added(editor: Editor, story: Story, drafts: Sequence[Draft]) -> bool:

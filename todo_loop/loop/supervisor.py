@@ -21,6 +21,7 @@ from todo_loop.loop.messenger import Messenger
 from todo_loop.loop.next_step import NothingReady, Start, Stop, Tally, Wait, give_up_on, next_step
 from todo_loop.loop.sites import Sites
 from todo_loop.loop.waiting import TICK_SEC, Waiter
+from todo_loop.loop.withholding import withheld
 from todo_loop.refill.refill import Refiller
 from todo_loop.reports import store
 from todo_loop.runs.pauses import Pause
@@ -53,7 +54,7 @@ class Supervisor:
         self._tally = Tally()
         self._grades = Grades(run)
         self._chains: tuple[object, dict[str, float]] = None, {}
-        self._may_refill = not run.settings.no_refill
+        self._may_refill = run.window.refills
         self._refill_failed = False
         self._unreadable_since: datetime | None = None
 
@@ -138,6 +139,7 @@ class Supervisor:
         if self._sites.isolated and self._chains[0] is not backlog.graph:
             self._chains = backlog.graph, chain_lengths(backlog)
         busy = {job.story for job in self._jobs.values() if job.holds_dependents} | self._grades.holding()
+        busy |= withheld(self._run).keys()
         chains = self._chains[1] if self._sites.isolated else None
         return next_step(backlog, busy, self._run.allowance.model_for, chains)
 
@@ -151,7 +153,7 @@ class Supervisor:
             if turn := future.result():
                 self._tally.add(turn)
                 self._grades.note(turn)
-                self._may_refill |= turn.settled.state != State.DOING and not self._run.settings.no_refill
+                self._may_refill |= turn.settled.state != State.DOING and self._run.window.refills
         if not done:
             with suppress(OSError):
                 self._run.books.glance()
@@ -189,7 +191,7 @@ class Supervisor:
         backlog = self._run.books.read()
         if backlog.problems or self._run.closed() or not isinstance(self._next(backlog), NothingReady):
             return None
-        if self._refills():
+        if self._may_refill and self._refiller.has_lens():
             return self._refill()
         return None if self._waiter.for_reply(backlog) else Stop("nothing is ready")
 
@@ -197,11 +199,6 @@ class Supervisor:
         if not (stop := give_up_on(pause, self._run.window, self._run.clock.now())):
             self._waiter.for_pause(pause)
         return stop
-
-    def _refills(self) -> bool:
-        window = self._run.window
-        # `--all` is the one window with neither a count nor a time, and it ends when nothing is ready.
-        return self._may_refill and bool(window.count or window.until) and self._refiller.has_lens()
 
     def _refill(self) -> Stop | None:
         model = self._run.allowance.model_for(self._run.settings.refill_model)

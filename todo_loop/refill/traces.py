@@ -31,11 +31,11 @@ def noticing_traces(run: Run, title: str) -> Iterator[Traces]:
     """What it yields is filled in on the way out."""
     books, traces = run.books, Traces()
     before = books.read()
-    position, repairs = books.journal.position(), books.repairs
+    position, repairs = books.journal.position(), books.reviewer.repairs
     with _noticing_files(books, title):
         yield traces
     edited = _edited_directly(books, before, position)
-    traces.damaged = books.repairs != repairs
+    traces.damaged = books.reviewer.repairs != repairs
     traces.new_stories = sum(not before.get(id) for id in edited)
     if edited:
         names = one_line(", ".join(edited))

@@ -24,6 +24,7 @@ EPOCH_MARGIN = 1
 # A spoken reset time has lost its seconds.
 SPOKEN_MARGIN = 65
 UNRECOGNISED_RETRIES = 2
+STEADY_SEC = 300
 SMALLEST_SHARE = 0.01
 
 
@@ -98,7 +99,7 @@ class Allowance:
     def heard_from(self, model: str) -> None:
         """The model has answered a request, so what paused it is over."""
         with self._lock:
-            self._recovered(model)
+            self._recovered(model, outage_too=False)
 
     def note(self, model: str, outcome: Outcome, *, is_optional: bool = False) -> None:
         """Learn from a session's ending, whatever kind of session it was."""
@@ -108,7 +109,9 @@ class Allowance:
                 resets_at = quota.resets_at.timestamp() if quota.resets_at else None
                 self._journal.append(QuotaSeen(name, quota.used, resets_at))
             if outcome.activity.tool_calls:
-                self._recovered(model)
+                # A service that answers once and then fails again is still out.
+                steady = outcome.seconds >= STEADY_SEC or not isinstance(outcome.ending, Outage)
+                self._recovered(model, outage_too=steady)
             # The stories can go on without a grader or a check-in.
             if not (is_optional and isinstance(outcome.ending, Unusable | Unrecognised)):
                 self._note_ending(model, outcome)
@@ -131,14 +134,16 @@ class Allowance:
             case Unusable():
                 self.unusable = ending
             case _:
-                self._recovered(model)
+                self._recovered(model, outage_too=True)
                 if outcome.activity.overage and not self._settings.overage:
                     self._limited(model, outcome.activity.overage)
 
-    def _recovered(self, model: str) -> None:
+    def _recovered(self, model: str, *, outage_too: bool) -> None:
         now = self._clock.now()
-        self._pauses = [pause for pause in self._pauses if pause.resume_at > now or not pause.covers(model)]
-        self._retries = self._unrecognised = 0
+        over = [pause for pause in self._pauses if pause.resume_at <= now and pause.covers(model)]
+        over = [pause for pause in over if outage_too or pause.event.cause != "outage"]
+        self._pauses = [pause for pause in self._pauses if pause not in over]
+        self._unrecognised, self._retries = 0, 0 if outage_too else self._retries
         if not self._pauses:
             self._probes = 0
 

@@ -53,13 +53,15 @@ class Now:
 
 def read(project: Project) -> Now | None:
     """Return what the project's run is doing, if one is alive and has said."""
+    if not is_held(project.root):
+        return None
     import psutil
 
     with suppress(OSError, ValueError, TypeError, KeyError, psutil.Error):
-        values = json.loads(_path(project).read_bytes())
+        values = json.loads(project.live_file.read_bytes())
         now = Now(**values | {"tasks": [Task(**task) for task in values["tasks"]]})
         # The boot time, from which Linux derives this, shifts when the clock is corrected.
-        if abs(psutil.Process(now.pid).create_time() - now.process_started) < 5 and is_held(project.root):
+        if abs(psutil.Process(now.pid).create_time() - now.process_started) < 5:
             return now
     return None
 
@@ -67,7 +69,7 @@ def read(project: Project) -> Now | None:
 def last_heartbeat(project: Project) -> float | None:
     """When a run that was killed was last known to be alive, by the clock that dates files."""
     with suppress(OSError):
-        return _path(project).stat().st_mtime
+        return project.live_file.stat().st_mtime
     return None
 
 
@@ -89,15 +91,19 @@ class Live:
             self._written, self._stale = self._clock.awake(), False
             self.now.heartbeat = self._clock.now().timestamp()
             self._project.folder(self._project.runs)
-            files.replace(_path(self._project), json.dumps(asdict(self.now)).encode(), durable=False)
+            files.replace(self._project.live_file, json.dumps(asdict(self.now)).encode(), durable=False)
             if not _pid_file(self._project).exists():
                 _pid_file(self._project).write_text(f"{self.now.pid}\n")
 
     def beat(self) -> None:
         """Called a few times a second, so that a busy session does not cost a write for each event."""
-        due = self._clock.awake() - self._written >= HEARTBEAT_SEC
-        if due or self._stale or not _path(self._project).exists():
+        if self._stale or self._clock.awake() - self._written >= HEARTBEAT_SEC:
             self.publish()
+        elif self._shown:
+            try:
+                os.utime(self._project.live_file)
+            except OSError:
+                self.publish()
 
     def begin(self, task: Task) -> None:
         with self._lock:
@@ -125,12 +131,8 @@ class Live:
 
     def withdraw(self) -> None:
         if self._shown:
-            _path(self._project).unlink(missing_ok=True)
+            self._project.live_file.unlink(missing_ok=True)
             _pid_file(self._project).unlink(missing_ok=True)
-
-
-def _path(project: Project) -> Path:
-    return project.runs / "live.json"
 
 
 def _pid_file(project: Project) -> Path:

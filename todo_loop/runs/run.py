@@ -1,5 +1,6 @@
 """One run's equipment, and the one path by which a session of any kind is started and recorded."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from todo_loop.agents.endings import Answered, BudgetSpent, Ending
 from todo_loop.agents.launcher import Launcher
 from todo_loop.agents.session import Ability, Activity, Outcome, Request, Role
 from todo_loop.books.books import Books
-from todo_loop.clock import Clock, stamp
+from todo_loop.clock import Clock, slept, stamp
 from todo_loop.guards.guard import Guards
 from todo_loop.journal.events import RunStarted, SessionEnded, SessionStarted
 from todo_loop.journal.store import Journal
@@ -53,9 +54,7 @@ class Run:
         self.clock: Clock = books.clock
         self.journal: Journal = books.journal
         self.launcher = Launcher(self.children, self.guards, self.clock, self.settings)
-        self.hooks = Hooks(
-            self.children, self.project, self.clock, self.settings, books.is_held, self.cut_off
-        )
+        self.hooks = Hooks(self.children, self.project, self.clock, self.settings, books.is_held, self._poll)
         self.changes = changes_of(books)
 
     def log(self, text: str) -> None:
@@ -70,6 +69,12 @@ class Run:
         ended = self.window.end and self.clock.now() >= self.window.end
         return self.stopping.reason or (WINDOW_ENDED if ended else None)
 
+    def _poll(self) -> str | None:
+        if threading.current_thread() is threading.main_thread():
+            # The supervisor is busy with this child, so nothing else keeps `status` current.
+            self.live.beat()
+        return self.cut_off()
+
     def closed(self) -> str | None:
         """Why no further session may start, whatever its model. For limits, see `allowance.model_for`."""
         if reason := self.cut_off():
@@ -77,7 +82,7 @@ class Run:
         if self.allowance.unusable:
             return self.allowance.unusable.cause
         if self.stopping.after_current:
-            return "asked to stop after the current story"
+            return "asked to stop after the current session"
         if self.window.closes and self.clock.now() >= self.window.closes:
             return "the time was up"
         if (money := self.allowance.money_left()) is not None and money <= 0:
@@ -141,7 +146,7 @@ class Run:
             self.journal.append(started, request.story, request.id)
             self.live.step(task, "working", limit_sec=self.seconds_for(request.limit_sec), log=request.log)
             outcome = (launcher or self.launcher).run(
-                replace(request, budget=budget), should_stop=self.cut_off, on_activity=show
+                replace(request, budget=budget), should_stop=self._poll, on_activity=show
             )
             if isinstance(outcome.ending, BudgetSpent):
                 outcome.activity.cost = max(outcome.activity.cost or 0, budget or 0)
@@ -157,8 +162,14 @@ class Run:
         checker = Checker(self.children, self.guards, self.clock, self.settings)
         self.live.step(task, "checking", one_line(command), self.settings.check_limit_sec)
         with self.books.exposed():
-            cwd = cwd or self.project.root
-            return checker.run(command, cwd=cwd, story=story, should_stop=lambda: bool(self.cut_off()))
+            while True:
+                began = self.clock.now()
+                ran = checker.run(
+                    command, cwd=cwd or self.project.root, story=story, should_stop=lambda: bool(self._poll())
+                )
+                # Sleep breaks connections and fires timers, which is no fault of the work's.
+                if ran.passed or ran.stopped or not slept(self.clock, began, ran.seconds):
+                    return ran
 
 
 @contextmanager

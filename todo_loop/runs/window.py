@@ -19,6 +19,7 @@ class Window:
     count: int | None = None
     until: datetime | None = None
     end: datetime | None = None
+    refills: bool = False
 
     @classmethod
     def of(cls, settings: Settings, now: datetime, *, count: int | None, everything: bool) -> "Window":
@@ -27,7 +28,8 @@ class Window:
             raise UserError("--all and --count contradict each other.", fix="Give one of them.")
         until = _future(settings.until, now, "--until")
         end = _future(settings.end, now, "--end") or (until and until + LAST_SESSION)
-        return cls(count or (None if until or everything else settings.count or 1), until, end)
+        count = count or (None if until or everything else settings.count or 1)
+        return cls(count, until, end, refills=not (everything or settings.no_refill))
 
     @property
     def closes(self) -> datetime | None:

@@ -22,7 +22,7 @@ def halt(project: Project, *, after_current: bool, wait: bool) -> str:
     with suppress(ProcessLookupError):
         os.kill(now.pid, stopping.AFTER_CURRENT if after_current else stopping.AT_ONCE)
     if after_current:
-        return "The run will stop after the current story."
+        return "The run will stop after the current session."
     while wait and live.read(project) and time.monotonic() < deadline:
         time.sleep(0.02)
     return f"The run (pid {now.pid}) is stopping." if live.read(project) else "The run has stopped."

@@ -23,6 +23,9 @@ from todo_loop.project import Project
 from todo_loop.runs import live
 from todo_loop.runs.pauses import standing, weekly_quota
 
+# Checking the dependencies of more would double the time that `status` takes. `lint` and `run` always do.
+_MOST_STORIES_CHECKED = 1000
+
 
 def status(project: Project, clock: Clock) -> dict[str, Any]:
     now, running = live.read(project), is_held(project.root)
@@ -67,7 +70,7 @@ def _backlog(project: Project, *, running: bool) -> tuple[Backlog, list[str]]:
             raise
         return parse(""), [error.cause]
     try:
-        if backlog.unreadable or not backlog.stories:
+        if backlog.unreadable or len(backlog.stories) <= _MOST_STORIES_CHECKED:
             backlog.check()
     except UserError as error:
         return backlog, [f"{error.cause} {error.fix}"]

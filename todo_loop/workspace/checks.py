@@ -1,5 +1,7 @@
 """Running a story's `verify`, or the project's `check`."""
 
+import re
+import shlex
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +16,9 @@ from todo_loop.processes.shell import CANNOT_EXECUTE, NOT_FOUND, run_script, she
 from todo_loop.settings import Settings
 
 _OUTPUT_BYTES = 16_000
+_ONLY_SHOW = {"tail", "tee", "cat"}
+_COMPOUND = {"if", "for", "while", "until", "case", "function"}
+_EXIT_ON_FAILURE = '(exit "$?") || exit'
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Checker:
         self._settings = settings
 
     def run(self, command: str, *, cwd: Path, story: str | None, should_stop: Callable[[], bool]) -> CheckRun:
-        """Run a shell script under the full guards. One of several lines runs with `set -e`."""
+        """Run a shell script under the full guards. Each of several lines must succeed."""
         output = Capture(_OUTPUT_BYTES)
         run = run_script(
             self._children,
@@ -61,7 +66,28 @@ class Checker:
         environment = guard.environment("story", mark, story)
         # Claude Code keeps its login from the commands that it runs, and so do we.
         environment.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
-        script = command.replace("\r\n", "\n").strip()
-        # Only with several lines: it would change what `a; b` means to someone who tried it in a terminal.
-        strict = "set -e; " if "\n" in script else ""
-        return Command(guard.confine(shell(strict + script)), cwd, environment, mark=mark)
+        return Command(guard.confine(shell(_strict(command))), cwd, environment, mark=mark)
+
+
+def _strict(command: str) -> str:
+    """The same script, without the ways in which a shell lets a failure pass unseen."""
+    script = command.replace("\r\n", "\n").strip()
+    # Not for other pipes: `tool --bad-flag | grep usage` means for the tool to fail.
+    piped_to = set(re.findall(r"(?<!\|)\|&?\s*(?!\|)(\S+)", script))
+    options = "set -o pipefail; " if piped_to and piped_to <= _ONLY_SHOW else ""
+    lines = [line for line in script.split("\n") if line.strip() and not line.lstrip().startswith("#")]
+    if len(lines) < 2:
+        # `a; b` keeps the meaning that it has in a terminal.
+        return options + script
+    # `set -e` alone passes over a line that begins with `!` or fails before an `&&`.
+    separate = "\n".join(f"{line}\n{_EXIT_ON_FAILURE}" for line in lines)
+    return f"{options}set -e; {separate if all(map(_stands_alone, lines)) else script}"
+
+
+def _stands_alone(line: str) -> bool:
+    try:
+        words = shlex.split(line, comments=True)
+    except ValueError:
+        return False
+    unbalanced = any(line.count(opening) != line.count(closing) for opening, closing in ("()", "{}"))
+    return not (unbalanced or "<<" in line or _COMPOUND & {*words} or line.rstrip().endswith(("|", "&&")))
