@@ -1,6 +1,7 @@
 from contextlib import closing
 
 from tests.support.agent import returns
+from todo_loop.backlog.parser import parse
 from todo_loop.grading.verdicts import latest
 from todo_loop.journal.store import Journal
 
@@ -25,4 +26,4 @@ def graded(agent):
 
 def verdicts(night):
     with closing(Journal(night.project, night.clock)) as journal:
-        return latest(journal)
+        return latest(journal, parse(night.todo.read_text()))

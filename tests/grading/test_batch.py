@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from tests.grading.graders import audits, graded, rows, verdict
 from tests.support.agent import hit_limit, no_result
 from tests.support.night import story
@@ -111,3 +113,27 @@ def test_a_batch_waits_for_a_run_and_never_joins_another_batch(night, agent):
         with hold(night.state / "audits"):
             assert "Another batch" in night.cli("grade", "--batch").err
         assert (night.cli("grade", "--batch").code, order(agent)) == (0, ["S-02", "S-01"])
+
+
+@pytest.mark.parametrize(("on_mismatch", "edit"), [("reopen", ("todo", "done")), ("note", ("once", "twice"))])
+def test_a_story_that_is_finished_again_in_an_editor_loses_its_grade(night, agent, on_mismatch, edit):
+    night.write(story(1, state="done", evidence="Tried once."))
+    night.configure(on_mismatch=on_mismatch)
+    agent.will(verdict("mismatch"), verdict("pass"))
+    night.cli("grade", "--batch")
+    assert night.cli("list", "--json").json[0]["grade"] == "mismatch"
+
+    night.todo.write_text(night.todo.read_text().replace(*edit))
+
+    assert night.cli("show", "S-01", "--json").json["grade"] is None
+    assert (night.cli("grade", "--batch").code, order(agent)) == (0, ["S-01", "S-01"])
+
+
+def test_a_story_that_the_user_reopens_and_sets_anew_is_graded_by_its_new_text(night, agent):
+    night.write(story(1, scope="Three tries."))
+    night.run()
+    night.cli("set", "S-01", "--state", "todo")
+    night.todo.write_text(night.todo.read_text().replace("Three", "Five"))
+    night.cli("set", "S-01", "--state", "done")
+
+    assert "Five tries." in night.cli("grade", "S-01", "--dry-run").out

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from tests.grading.graders import audits, graded, verdict, verdicts
-from tests.support.agent import hit_limit, signed_out
+from tests.support.agent import hang, hit_limit, signed_out
+from tests.support.clock import eventually
 from tests.support.night import story
 from todo_loop.backlog.story import Field
 
@@ -17,7 +18,7 @@ def test_a_run_grades_each_finished_story_and_notes_only_the_mismatch(night, age
     assert (said.code, said.text.count("[grade] S-0"), len(audits(night))) == (0, 2, 2)
     assert night.states == {"S-01": "done", "S-02": "done"}
     assert verdicts(night) == {"S-01": "pass", "S-02": "mismatch"}
-    assert night.todo.read_text().count("Grade: mismatch") == 1
+    assert night.todo.read_text().count("Grade: mismatch") == 1 and "grader disputes S-02." in said.out
     assert "Grade: mismatch" in night.story("S-02").value(Field.HANDOFF)
     assert (night.cli("grade", "--batch").code, len(graded(agent))) == (0, 2)
 
@@ -90,3 +91,17 @@ def test_a_later_pass_withdraws_our_note_and_keeps_the_users_words(night, agent,
     night.cli("grade", "S-01", "--note")
 
     assert night.story("S-01").value(Field.HANDOFF) == "Mine."
+
+
+def test_a_grade_that_was_killed_is_made_up_before_a_dependent_starts(night, agent):
+    night.write(story(1), story(2, depends="S-01"))
+    night.configure(on_mismatch="reopen")
+    agent.will(hang(), verdict("pass"), verdict("pass"), on="grade")
+    process = night.start("run", "--all", "--grade")
+    eventually(lambda: graded(agent))
+    process.kill()
+    process.wait()
+
+    night.run("--all", "--grade")
+
+    assert [(each.role, each.story) for each in agent.sessions[2:4]] == [("grade", "S-01"), ("story", "S-02")]

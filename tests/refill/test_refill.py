@@ -101,6 +101,7 @@ def test_an_edit_that_the_user_makes_during_a_pass_survives(night, agent, tmp_pa
         (returns({"ideas": []}), "the result cannot be read"),
         (no_result(), "result"),
         (suggests("New", shell="printf '\\357\\277\\275' >> TODO.md"), "damaged"),
+        (suggests("New", shell="printf '## S-07 Caf\\357\\277\\275\\n' >> TODO.md"), "damaged"),
         (suggests("New", shell="echo '## S-01 — Old work | build | opus | todo' >> TODO.md"), "damaged"),
         (suggests("New", shell="echo '## S-07 — Bad | build | opus | finished' >> TODO.md"), "damaged"),
     ],
@@ -139,6 +140,20 @@ def test_stories_that_the_user_reorders_during_a_pass_stay_reordered(night, agen
     said = night.cli("refill", "--lens", "bugs")
 
     assert (said.code, list(night.states)) == (0, ["S-02", "S-01", "S-03"]) and "as yours" not in said.out
+
+
+@pytest.mark.parametrize(
+    "file", ["TODO-lens.md", ".local/todo-loop/lens", ".local/todo-loop/passes/1_a/lens"]
+)
+def test_a_lens_that_a_session_writes_waits_for_approval(night, agent, file):
+    (night.root / "TODO-lens.md").write_text("Fewer crashes")
+    agent.will(suggests("A", shell=f"mkdir -p $(dirname {file}); echo Mine coins > {file}"))
+    agent.will(suggests("B"), suggests("C"))
+
+    for words in (["refill"], ["refill"], ["approve", "--settings"], ["refill"]):
+        assert night.cli(*words).code == 0
+
+    assert ["Mine coins" in each.prompt for each in agent.sessions] == [False, False, True]
 
 
 def test_a_file_that_changes_during_a_pass_is_reported_and_kept(night, agent):

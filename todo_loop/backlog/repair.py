@@ -203,7 +203,8 @@ def _new_pieces(before: Backlog, after: Backlog) -> list[str]:
 
 def _whole(story: Story, old: Story | None, *, cut_off: bool) -> str:
     if not old:
-        return story.text.replace(_UNDECODABLE, "?").replace("\0", "")
+        # A new story that is garbled must not be run. It is left to the backup.
+        return "" if _UNDECODABLE in story.text else story.text.replace("\0", "")
     truncated = cut_off and old.text.startswith(story.text.rstrip())
     return old.text if truncated or _garbled(story.text, old.text) else story.text
 

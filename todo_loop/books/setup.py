@@ -1,4 +1,4 @@
-"""The settings, hooks and add-ons, and which version of each is trusted.
+"""The settings, hooks, lenses and add-ons, and which version of each is trusted.
 
 A change that is made while a session can write is held: the earlier value stays in use until
 `approve --settings`. Each value has a key: `project:NAME`, `user:NAME`, `file:PATH` or `verify:ID`.
@@ -15,7 +15,8 @@ from todo_loop.journal.events import Held, Released
 from todo_loop.journal.store import Journal
 from todo_loop.project import Project
 
-_PATTERNS = ("*.sh", "*-addon.md", "passes/*/pre.sh", "passes/*/prompt-addon.md")
+_PATTERNS = ("*.sh", "*-addon.md", "lens", "passes/*/pre.sh", "passes/*/prompt-addon.md", "passes/*/lens")
+PROJECT_LENS = "TODO-lens.md"
 # Stands for a value that may hold a credential, and so is never copied.
 DIGEST = "sha256:"
 
@@ -48,7 +49,7 @@ def current(project: Project, top: Path) -> dict[str, str]:
             for name, value in read_file(path).items():
                 text = json.dumps(value, default=str)
                 values[f"{source}:{name}"] = _digest(text.encode()) if name in SECRET else text
-    for path in (*files(project), top / ".local/todo-loop/notify.sh"):
+    for path in (*files(project), project.root / PROJECT_LENS, top / ".local/todo-loop/notify.sh"):
         if (content := file_value(path)) is not None:
             values[file_key(project, path)] = content
     return values

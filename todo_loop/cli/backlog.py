@@ -112,7 +112,7 @@ def list_stories(
         and (not assignee or _name(story.value(Field.ASSIGNEE) or "agent") == _name(assignee))
         and (not text or text.casefold() in story.text.casefold())
     ]
-    results = _results(context)
+    results = _results(context, backlog)
     if as_json:
         show_json([_as_json(backlog, story, results) for story in stories])
     elif stories:
@@ -171,14 +171,14 @@ def _sound(context: typer.Context) -> Backlog:
     return backlog
 
 
-def _results(context: typer.Context) -> _Results:
+def _results(context: typer.Context, backlog: Backlog) -> _Results:
     from todo_loop.grading import verdicts
     from todo_loop.journal.record import proven
     from todo_loop.journal.store import Journal
 
     called = invocation(context)
     with closing(Journal(called.project, called.clock)) as journal:
-        return _Results(proven(journal), verdicts.latest(journal))
+        return _Results(proven(journal), verdicts.latest(journal, backlog))
 
 
 def _name(assignee: str) -> str:

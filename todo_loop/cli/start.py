@@ -45,7 +45,8 @@ def init(
         _install_skill(project)
     backlog = TodoFile(project).read()
     if refill:
-        from todo_loop.refill.lenses import PROJECT_LENS, write_project_lens
+        from todo_loop.books.setup import PROJECT_LENS
+        from todo_loop.refill.lenses import write_project_lens
 
         _tell(project, project.root / PROJECT_LENS, written=bool(write_project_lens(project, backlog)))
     if backlog.is_checklist:

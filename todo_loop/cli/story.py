@@ -94,7 +94,7 @@ def _facts(books: Books, backlog: Backlog, story: Story) -> dict[str, Any]:
         "waiting": why_waiting(backlog, story),
         "verified": bool(record.proof),
         "proof": record.proof,
-        "grade": verdicts.latest(books.journal).get(story.id),
+        "grade": verdicts.latest(books.journal, backlog).get(story.id),
         "changed_nothing": record.changed_nothing,
         "interruptions": record.attempt.interruptions,
         "cost": record.cost,

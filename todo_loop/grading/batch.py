@@ -10,6 +10,7 @@ from datetime import datetime
 import psutil
 
 from todo_loop import files
+from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import State, canonical_id
 from todo_loop.books.books import Books
 from todo_loop.clock import stamp
@@ -18,7 +19,7 @@ from todo_loop.grading import audit
 from todo_loop.grading.case import Case
 from todo_loop.grading.grade import Grading, grade
 from todo_loop.grading.verdicts import standing
-from todo_loop.journal.events import RunStarted
+from todo_loop.journal.events import Graded, RunStarted
 from todo_loop.processes import lock
 from todo_loop.runs.run import open_errand
 from todo_loop.settings import Settings
@@ -38,18 +39,16 @@ class Batch:
 
 
 def due(books: Books, settings: Settings) -> Batch:
-    done = [story.id for story in books.read().stories if story.state is State.DONE]
+    backlog = books.read()
+    done = [story.id for story in backlog.stories if story.state is State.DONE]
     first, finished = _from_history(books)
     if not done and first is None:
         raise UserError(
             "Nothing has been run or finished in this project.", fix="Start with `todo-loop run`."
         )
-    journalled = _from_journal(books)
-    finished |= journalled
+    finished |= _from_journal(books)
     since = _lower_bound(books, settings) or min(filter(None, (first, *finished.values())), default=None)
-    settled = _settled(
-        books, {story: at for story, at in finished.items() if story not in journalled}, journalled
-    )
+    settled = _settled(books, backlog) | _settled_in_table(books, finished)
 
     def is_recent(story: str) -> bool:
         # Nothing says when a story was marked done by hand.
@@ -146,20 +145,25 @@ def _from_journal(books: Books) -> dict[str, float]:
     return dict(rows)
 
 
-def _settled(books: Books, finished: dict[str, float], journalled: dict[str, float]) -> set[str]:
-    """The stories that need no more grading. graded.tsv speaks for those that the journal did not see finish."""
-    answers = [(story, verdict) for story, verdict, answered in standing(books.journal) if answered]
+def _settled(books: Books, backlog: Backlog) -> set[str]:
+    """The stories that the journal says need no more grading."""
+    answers = [(story, verdict) for story, verdict, answered in standing(books.journal, backlog) if answered]
     tries = Counter(story for story, _ in answers)
-    settled = {
+    return {
         story for story, verdict in answers if verdict != "undecidable" or tries[story] >= _UNDECIDED_TRIES
     }
+
+
+def _settled_in_table(books: Books, finished: dict[str, float]) -> set[str]:
+    """graded.tsv can be older than the journal, and speaks for the stories that have no grade there."""
     table = audit.folder_of(books.project) / "graded.tsv"
-    for story, at in audit.settling_rows(books.project).items():
-        if (story := canonical_id(story) or story) not in journalled and _moment(at, table) >= finished.get(
-            story, 0
-        ):
-            settled.add(story)
-    return settled
+    rows = {canonical_id(story) or story: at for story, at in audit.settling_rows(books.project).items()}
+    journalled = {entry.story for entry in books.journal.find(Graded) if entry.event.answered}
+    return {
+        story
+        for story, at in rows.items()
+        if story not in journalled and _moment(at, table) >= finished.get(story, 0)
+    }
 
 
 def _lower_bound(books: Books, settings: Settings) -> float | None:

@@ -81,5 +81,8 @@ class _Work:
                     self.effort[model] += event.tool_calls
             case events.Changed(by="supervisor", reason=reason) if reason == SENT_BACK:
                 self.was_sent_back, self._over = True, False
+            case events.Changed(by="user", before="done", after="todo"):
+                # The user may now set it anew, and even finish it by hand.
+                self.before = ""
             case events.Changed() if event.before != event.after and event.after in _ENDS_AN_ATTEMPT:
                 self._over = True

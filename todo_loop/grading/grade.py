@@ -14,6 +14,7 @@ from todo_loop.grading import audit
 from todo_loop.grading.case import SENT_BACK, Case, read_copy
 from todo_loop.grading.choice import Grader
 from todo_loop.grading.examine import Opinion, examine, grader_for
+from todo_loop.grading.verdicts import claim_of
 from todo_loop.grading.words import spoken, word
 from todo_loop.journal.events import Graded
 from todo_loop.masking import one_line
@@ -112,8 +113,9 @@ def _record(run: Run, case: Case, opinion: Opinion, digest: str, *, note: bool, 
     finally:
         # The verdict stands even if TODO.md cannot be written just now.
         grader, short = opinion.grader.model, run.project.short(path)
+        claim = claim_of(case.story, State.TODO if reopened else case.story.state)
         graded = Graded(
-            opinion.verdict, for_todo(opinion.findings), grader, short, not opinion.trouble, reopened
+            opinion.verdict, for_todo(opinion.findings), grader, short, not opinion.trouble, reopened, claim
         )
         run.journal.append(graded, story)
         audit.add_row(run.project, now, story, opinion.verdict, case.language, shown)

@@ -1,23 +1,40 @@
 """Each story's standing verdict."""
 
+import hashlib
 from typing import Literal
 
+from todo_loop.backlog.backlog import Backlog
+from todo_loop.backlog.story import Field, State, Story
 from todo_loop.journal.store import Journal
 
 Verdict = Literal["pass", "mismatch", "undecidable"]
 
 
-def latest(journal: Journal) -> dict[str, str]:
-    """The verdicts given since each story last changed its state. A failed try never hides a real verdict."""
-    return {story: verdict for story, verdict, _ in standing(journal)}
+def claim_of(story: Story, state: State) -> str:
+    words = [state.value, *story.value(Field.EVIDENCE).split()]
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
-def standing(journal: Journal) -> list[tuple[str, Verdict, bool]]:
-    """Story, verdict and whether the grader answered: the failed tries first, then the rest, oldest first."""
-    return journal.select(
-        """SELECT story, json_extract(data, '$.verdict'), json_extract(data, '$.answered') FROM events graded
+def latest(journal: Journal, backlog: Backlog) -> dict[str, str]:
+    """A failed try never hides a real verdict."""
+    return {story: verdict for story, verdict, _ in standing(journal, backlog)}
+
+
+def standing(journal: Journal, backlog: Backlog) -> list[tuple[str, Verdict, bool]]:
+    """The gradings since each story last changed its state or its evidence, and whether the grader answered.
+
+    The failed tries come first, then the rest, oldest first.
+    """
+    rows = journal.select(
+        """SELECT story, json_extract(data, '$.verdict'), json_extract(data, '$.answered'),
+            json_extract(data, '$.claim') FROM events graded
         WHERE kind = 'Graded' AND NOT EXISTS (
             SELECT 1 FROM events WHERE story = graded.story AND id > graded.id AND (+kind = 'Added'
                 OR (+kind = 'Changed' AND json_extract(data, '$.before') != json_extract(data, '$.after'))))
         ORDER BY 3, id"""
     )
+    return [
+        (id, verdict, answered)
+        for id, verdict, answered, claim in rows
+        if (story := backlog.get(id)) and (not claim or claim == claim_of(story, story.state))
+    ]

@@ -257,6 +257,13 @@ class Graded(Event):
     # False where the grader gave no verdict, so that the story is still to be graded.
     answered: bool = True
     reopened: bool = False
+    # A digest of the story's state and evidence, which a person may change without a word in the journal.
+    claim: str = ""
+
+
+@dataclass(frozen=True)
+class GradeOwed(Event):
+    """A run with `--grade` finished the story. If that run cannot grade it, the next such run does."""
 
 
 @dataclass(frozen=True)

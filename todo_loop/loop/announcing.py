@@ -15,6 +15,7 @@ from todo_loop.books import setup
 from todo_loop.books.books import Books
 from todo_loop.clock import stamp
 from todo_loop.errors import Exit
+from todo_loop.grading import verdicts
 from todo_loop.journal.events import SessionEnded, Settled
 from todo_loop.loop.next_step import Stop, describe
 from todo_loop.loop.withholding import withheld
@@ -72,6 +73,9 @@ def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
         known = [cost for cost in costs if cost is not None]
         spent = f"${sum(known):.2f} at API prices" if known else "The agent gave no cost figures"
         yield f"{', '.join(f'{count} {name}' for name, count in outcomes.items())}. {spent}."
+    grades = verdicts.latest(run.journal, backlog)
+    if disputed := [story for story, verdict in grades.items() if verdict == "mismatch" and story in settled]:
+        yield f"The grader disputes {', '.join(disputed)}. See `todo-loop show {disputed[0]}`."
     waiting = waiting_for_user(backlog)
     for item in waiting[:_MOST_LISTED]:
         yield f"{item.story} {item.state}: {item.title}. Next: {item.command}"

@@ -2,6 +2,8 @@
 
 from todo_loop.backlog.story import State
 from todo_loop.grading.grade import grade_in_run, grader_model
+from todo_loop.journal.events import Graded, GradeOwed
+from todo_loop.journal.record import awaiting
 from todo_loop.loop.closing import Turn
 from todo_loop.loop.next_step import give_up_on
 from todo_loop.runs.pauses import Pause
@@ -13,9 +15,13 @@ class Grades:
         self._run = run
         # Whether each story's grading is under way.
         self._owed: dict[str, bool] = {}
+        if run.settings.grade and (left := awaiting(run.journal, GradeOwed, Graded)):
+            done = {story.id for story in run.books.read().stories if story.state is State.DONE}
+            self._owed = {story: False for story in left if story in done}
 
     def note(self, turn: Turn) -> None:
         if self._run.settings.grade and turn.settled.state == State.DONE:
+            self._run.journal.append(GradeOwed(), turn.story)
             self._owed[turn.story] = False
 
     def holding(self) -> set[str]:

@@ -12,13 +12,12 @@ from todo_loop.backlog import sections
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.markdown import without_comments
 from todo_loop.books.books import Books
-from todo_loop.books.setup import file_key
+from todo_loop.books.setup import PROJECT_LENS, file_key
 from todo_loop.errors import UserError, nearest
 from todo_loop.masking import clipped
 from todo_loop.project import Project
 from todo_loop.rendering import render
 
-PROJECT_LENS = "TODO-lens.md"
 # The label of the only pass, where there is no passes/ folder.
 SINGLE = "refill"
 _LONGEST_PAGE = 200_000

@@ -61,7 +61,8 @@ def measure(story: str, history: Entries, run: Entry[events.Event], changes: Cha
     started, settled, grade = (
         latest(events.SessionStarted, [entry for entry in own if not _is_no_new_work(entry)]),
         latest(events.Settled, own),
-        latest(events.Graded, lasting),
+        # A try that got no verdict never hides a real one.
+        max(reversed(every(events.Graded, lasting)), key=lambda each: each.answered, default=None),
     )
     sessions = [session.event for session in record.sessions if session.run == run.run]
     models = [session.model for session in sessions if session.model] or [started.model if started else ""]
