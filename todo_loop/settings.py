@@ -186,6 +186,11 @@ def user_state() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "todo-loop"
 
 
+def private_places() -> list[Path]:
+    """Where the user's notification URLs and the key behind the inbox's codes are."""
+    return [user_file(), user_state() / "inbox"]
+
+
 def variable(name: str) -> str:
     return f"TODO_LOOP_{name.upper()}"
 

@@ -1,6 +1,7 @@
 """Whole runs through the real Claude Code, against a mock of its API."""
 
 import json
+import os
 import time
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 from tests.support.git import git
 from tests.support.mock_api import call, usage_limit
 from tests.support.night import story
+from tests.support.programs import SRT, installed
 from todo_loop.journal.events import Waited
+from todo_loop.settings import user_file
 
 
 def result(state="done", **values):
@@ -115,3 +118,19 @@ def test_an_approved_change_to_the_set_up_can_be_written_and_is_then_held(night,
 
     night.run()
     assert "now: 9" in night.cli("approve", "--settings").out
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_the_users_credentials_stay_out_of_a_session(night, real_claude, sandbox):
+    user_file().parent.mkdir(parents=True)
+    user_file().write_text(f'# a-private-word\nsandbox = {json.dumps(sandbox)}\nsrt = "{installed(SRT)}"\n')
+    # The sandbox's sockets need a short path.
+    os.environ["TMPDIR"] = "/tmp"
+    indirect = f"sh -c 'cd {user_file().parent}; cat *'"
+    night.write(story(1, verify=f"{indirect}; true" if sandbox else "true"))
+    reads = [call("Read", file_path=str(user_file())), call("Bash", command=f"cat {user_file()}")]
+    api = real_claude(*reads, *[call("Bash", command=indirect)] * sandbox, result())
+
+    assert night.run().code == 0
+
+    assert "a-private-word" not in json.dumps(api.log[-1].messages) + night.todo.read_text()

@@ -16,7 +16,7 @@ from todo_loop.errors import UserError
 from todo_loop.files import read_text
 from todo_loop.guards.guard import Guard
 from todo_loop.processes.children import Command
-from todo_loop.settings import Settings
+from todo_loop.settings import Settings, private_places
 
 _TOOLS = {
     Ability.RUN: ["Bash"],
@@ -117,17 +117,19 @@ def _has_skills(cwd: Path) -> bool:
 
 
 def _session_settings(request: Request, guard: Guard, settings: Settings) -> dict[str, Any]:
-    # Only an Edit rule with two slashes protects an absolute path. It binds Write and simple commands too.
-    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in guard.protected)
+    hidden = [path for path in private_places() if path.exists()]
     values: dict[str, Any] = {
-        "permissions": {"deny": [f"Edit(/{pattern}{below})" for pattern in patterns for below in ("", "/**")]}
+        "permissions": {"deny": _rules("Edit", guard.protected) + _rules("Read", hidden)}
     }
     if settings.sandbox:
         values["sandbox"] = {
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "filesystem": {"denyWrite": [str(path) for path in guard.sandbox_read_only]},
+            "filesystem": {
+                "denyWrite": [*map(str, guard.sandbox_read_only)],
+                "denyRead": [*map(str, hidden)],
+            },
         }
     if request.recall:
         # Output that began with a brace would be read as orders to Claude Code.
@@ -136,6 +138,12 @@ def _session_settings(request: Request, guard: Guard, settings: Settings) -> dic
         hook = {"type": "command", "command": script}
         values["hooks"] = {"SessionStart": [{"matcher": "compact", "hooks": [hook]}]}
     return values
+
+
+def _rules(tool: str, paths: list[Path]) -> list[str]:
+    # Only a rule with two slashes protects an absolute path. It binds Write and simple commands too.
+    patterns = (re.sub(r"[\\*?\[\]]", r"\\\g<0>", str(path)) for path in paths)
+    return [f"{tool}(/{pattern}{below})" for pattern in patterns for below in ("", "/**")]
 
 
 def _mcp_file(settings: Settings) -> Path:

@@ -13,6 +13,7 @@ from pathlib import Path
 from todo_loop import files
 from todo_loop.errors import UserError
 from todo_loop.masking import one_line
+from todo_loop.settings import private_places
 
 _LINUX_PACKAGES = {"bwrap": "bubblewrap", "socat": "socat", "rg": "ripgrep"}
 _TRIAL_SEC = 60
@@ -69,9 +70,14 @@ class Sandbox:
     def confine(self, argv: Sequence[str], cwd: Path, read_only: Sequence[Path]) -> list[str]:
         # srt would leave a placeholder for a missing one.
         denied = [str(path) for path in read_only if path.exists()]
+        hidden = [str(path) for path in private_places() if path.exists()]
         rules = {
             "network": {"allowedDomains": [], "deniedDomains": [], "allowLocalBinding": True},
-            "filesystem": {"denyRead": [], "allowWrite": [str(cwd), str(self.scratch)], "denyWrite": denied},
+            "filesystem": {
+                "denyRead": hidden,
+                "allowWrite": [str(cwd), str(self.scratch)],
+                "denyWrite": denied,
+            },
         }
         file = self.folder / f"sandbox-{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:12]}.json"
         files.replace(file, json.dumps(rules).encode(), durable=False)

@@ -58,11 +58,19 @@ class Journal:
         self._lock = threading.RLock()
 
     def append(self, event: Event, story: str | None = None, session: str | None = None) -> None:
-        at = self.clock.now().timestamp()
+        self._insert(self.clock.now().timestamp(), self.run, story, session, event)
+
+    def append_late(self, event: Event, at: float, like: Entry[Event]) -> None:
+        """Record what a killed run did not get to, under that run, story and session."""
+        self._insert(at, like.run, like.story, like.session, event)
+
+    def _insert(
+        self, at: float, run: str | None, story: str | None, session: str | None, event: Event
+    ) -> None:
         with self._open() as database:
             database.execute(
                 "INSERT INTO events (at, run, story, session, kind, data) VALUES (?, ?, ?, ?, ?, ?)",
-                (at, self.run, story, session, type(event).__name__, json.dumps(vars(event))),
+                (at, run, story, session, type(event).__name__, json.dumps(vars(event))),
             )
 
     def append_to_each(self, event: Event, stories: Sequence[str]) -> None:
@@ -195,4 +203,10 @@ class Journal:
 
 def _entry(row: Sequence[Any]) -> Entry[Any]:
     number, at, run, story, session, kind, data = row
-    return Entry(number, at, run, story, session, KINDS[kind](**json.loads(data)))
+    try:
+        return Entry(number, at, run, story, session, KINDS[kind](**json.loads(data)))
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedJournal(
+            f"Entry {number} of the journal is damaged, or is from a newer todo-loop.",
+            fix="Upgrade todo-loop, or move journal.db out of the state folder. No story is lost.",
+        ) from error

@@ -133,7 +133,11 @@ def _reports(run: Run) -> dict[Literal["run", "create"], Path | None]:
 
     pdfs = {}
     for kind in kinds(run.journal, run.stamp):
-        built = build(run.project, run.clock, run.stamp, kind)
+        try:
+            built = build(run.project, run.clock, run.stamp, kind)
+        except (UserError, OSError) as error:
+            run.books.say(f"No report: {one_line(str(error))}. `todo-loop report` tries again.")
+            continue
         run.books.say(f"Report: {run.project.short(built.pdf or built.html)}")
         if built.problem:
             run.books.say(built.problem)

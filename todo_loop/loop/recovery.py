@@ -43,13 +43,13 @@ def reconcile(run: Run, sites: Sites, last_alive: float | None) -> list[str]:
         have_ended = {entry.session for entry in run.journal.find(events.SessionEnded, after=killed.id)}
         for entry in run.journal.find(events.SessionStarted, after=killed.id, run=killed.run):
             if entry.session not in have_ended and entry.event.role != "story":
-                _end_from_log(run, entry.story, entry.session or "", entry.event)
+                _end_from_log(run, entry)
     unclosed = []
     for story in awaiting(run.journal, events.SessionStarted, events.Closed):
         if opened := Record.of(run.journal, story).open:
             unclosed.append(story)
             if not opened.ended:
-                _end_from_log(run, story, opened.id, opened.started)
+                _end_from_log(run, run.journal.find(events.SessionStarted, session=opened.id)[0])
     return unclosed
 
 
@@ -76,11 +76,13 @@ def _killed_run(journal: Journal) -> Entry[events.RunStarted] | None:
     return last if last and not journal.find(events.RunEnded, after=last.id) else None
 
 
-def _end_from_log(run: Run, story: str | None, session: str, started: events.SessionStarted) -> None:
+def _end_from_log(run: Run, entry: Entry[events.SessionStarted]) -> None:
     """Its result may have arrived, and what it cost counts in any case."""
-    root, role = run.project.root, cast(Role, started.role)
+    started, root = entry.event, run.project.root
+    role, log = cast(Role, started.role), root / started.log
     request = Request(
-        session, role, story, started.model, "", {}, "", frozenset(), root, root / started.log, 0
+        entry.session or "", role, entry.story, started.model, "", {}, "", frozenset(), root, log, 0
     )
     outcome = run.launcher.replay(replace(request, resume=started.resume, spent=started.spent))
-    run.journal.append(ended(outcome), story, session)
+    last_word = max(entry.at, log.stat().st_mtime) if log.exists() else entry.at
+    run.journal.append_late(replace(ended(outcome), seconds=last_word - entry.at), last_word, entry)
