@@ -6,7 +6,9 @@ from datetime import timedelta
 import pytest
 
 from tests.chat.phone import HOUR, asks
-from tests.support.agent import hit_limit, rate_limit, returns, signed_out
+from tests.support.agent import finish, hang, hit_limit, rate_limit, returns, signed_out
+from tests.support.night import story
+from todo_loop.chat import checking_in
 from todo_loop.chat.ticking import is_due
 
 
@@ -55,6 +57,28 @@ def test_no_check_in_during_a_limit(phone, agent, clock, night):
 
     phone.tick(after=2.1 * HOUR)
     assert len(phone.messages) == 1
+
+
+def test_a_run_does_not_probe_a_limit_with_a_check_in(phone, agent, night):
+    night.write(story(1))
+    phone.chat("set", "interval", "5m")
+    phone.chat("enable")
+    agent.will(hit_limit(night.clock.now() + timedelta(minutes=6)), finish(), on="S-01")
+
+    night.run("--until", "+2h", "--no-refill")
+
+    assert [session.role for session in agent.sessions][:3] == ["chat", "story", "story"]
+
+
+def test_a_check_in_that_hangs_gives_the_seat_back(phone, agent, night, monkeypatch):
+    monkeypatch.setattr(checking_in, "_LIMIT_IN_A_RUN_SEC", 0.1)
+    night.write(story(1))
+    phone.chat("enable")
+    agent.will(hang(), on="chat")
+    agent.always(finish())
+
+    assert night.run("--no-refill").code == 0
+    assert night.states == {"S-01": "done"} and "check-in failed" in phone.chat("status").out
 
 
 def test_no_check_in_from_the_reserve(phone, agent, clock, night):

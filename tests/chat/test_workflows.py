@@ -164,6 +164,18 @@ def test_speed_and_length_are_the_signal(text, minutes, signal):
     assert signal_of(text, timedelta(minutes=minutes)) == signal
 
 
+def test_no_reply_is_dropped_in_silence_before_it_is_learned_from(phone, agent):
+    for text in ["leave billing alone", *"abcdef"]:
+        phone.chat("reply", text)
+
+    phone.chat("now")
+
+    assert "New replies, oldest first:\n- leave billing alone" in agent.sessions[0].prompt
+    assert len(phone.state["recent_replies"]) == 5
+    said = [phone.chat("reply", f"{n} {'x' * 990}").out for n in range(6)]
+    assert ["forgotten" in each for each in said] == [False] * 5 + [True] and "0 xxx" in said[-1]
+
+
 def test_a_reply_is_in_the_next_refill_and_plan(phone, agent, night):
     agent.always(returns({"stories": []}))
 

@@ -23,6 +23,10 @@ def test_a_command_is_read_as_a_phone_types_it(text):
     ("text", "command"),
     [
         ("Stop.", Command("stop")),
+        ("Please stop the run now!", Command("stop")),
+        ("止めてください。", Command("stop")),
+        ("状況は？", Command("status")),
+        ("Approve", Command("unclear")),
         ("status?", Command("status")),
         ("stop asking about billing", Command("reply", text="stop asking about billing")),
         ("answer me this", Command("reply", text="answer me this")),

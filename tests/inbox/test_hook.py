@@ -152,9 +152,9 @@ def test_a_session_cannot_poll(night, asked):
 
 
 def test_a_run_takes_up_an_earlier_answer_and_ignores_an_earlier_stop(night, agent, asked):
-    asked.post("stop", f"answer S-02 {asked.code('S-02')} Osaka")
+    asked.post(f"answer S-02 {asked.code('S-02')} Osaka", *["hello"] * 19, "stop")
 
-    night.run("--all")
+    assert "nothing is ready" in night.run("--all", "--no-refill").text
 
     assert "Osaka" in agent.sessions[0].prompt
     assert night.states == {"S-01": "awaiting-approval", "S-02": "done"}

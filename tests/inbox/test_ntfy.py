@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.chat.phone import asks
 from tests.support.agent import answer, finish
 from tests.support.clock import eventually
 from tests.support.night import story
@@ -94,3 +95,18 @@ def test_a_run_does_not_wait_on_an_inbox_that_names_no_topic(night, agent):
 
     assert "nothing is ready" in night.run("--until", "+1h", "--no-refill").text
     assert "names no ntfy topic" in problems(night)
+
+
+def test_the_first_check_in_is_answered_from_the_phone_in_japanese(night, agent, server):
+    night.cli("init", "--lang", "ja")
+    agent.will(asks("どちらが先？"), asks("CSV でも？"))
+    night.cli("chat", "set", "quiet-hours", "off")
+    night.cli("chat", "enable")
+    night.cli("chat", "now")
+
+    server.post("輸入です")
+    night.cli("chat", "tick")
+
+    noted = "記録しました。次の補充と計画に使います。"
+    said = [message["message"] for message in server.messages()]
+    assert said == ["どちらが先？", "輸入です", noted, "CSV でも？"]

@@ -198,3 +198,12 @@ def test_apprise_is_not_loaded_where_no_url_is_set(night, agent):
     assert len(send()) == 1
     assert "todo_loop.notify.notifier" in imported
     assert "apprise" not in imported
+
+
+def test_approve_gets_no_live_mention(night, agent):
+    night.write(story(1, state="awaiting-approval", effects="tell @everyone"))
+    approve = recording(night, "approve.sh", "echo A-7")
+
+    night.run("--no-refill")
+
+    assert approve()[0].text.endswith("tell @\u200beveryone\n")

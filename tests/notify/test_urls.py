@@ -1,8 +1,11 @@
+import json
 import os
 import socket
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
+import requests
 
 from tests.support.agent import answer, finish, hit_limit, signed_out
 from tests.support.night import story
@@ -165,3 +168,19 @@ def test_a_mention_or_a_disguised_link_is_parted_and_reads_the_same(live):
 
 def test_an_address_stays_whole_and_a_secret_does_not():
     assert inert("git@example.invalid ghp_" + "a" * 30) == "git@example.invalid [masked]"
+
+
+def test_discord_shows_effects_as_they_are_and_all_of_them(monkeypatch):
+    posted = []
+
+    def accept(*_, data, **__):
+        posted.append(json.loads(data)["content"])
+        return SimpleNamespace(status_code=200, content=b"", headers={})
+
+    monkeypatch.setattr(requests.Session, "request", accept)
+    lines = ["rm *tmp* ||a_b|| https://a.invalid/_b_", *["git push origin main"] * 110]
+
+    assert services.deliver("discord://1/made-up", Message("request", "Title", lines, whole=True), 30) == ""
+
+    assert r"rm \*tmp\* \|\|a_b\|\| https://a.invalid/_b_" in posted[0]
+    assert "".join(posted).count("git push origin main") == 110

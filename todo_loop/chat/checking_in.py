@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from todo_loop.agents import endings
 from todo_loop.agents.schema import schema_of
-from todo_loop.agents.session import Ability
+from todo_loop.agents.session import Ability, agent_of
+from todo_loop.backlog.picking import ready
 from todo_loop.chat import channels, store, timing, turns
 from todo_loop.chat.prompt import prompt
 from todo_loop.chat.state import NOTE_SIZE, ChatState, fitted
@@ -16,11 +17,13 @@ from todo_loop.errors import Exit, UserError
 from todo_loop.journal.events import Delivered, Paused
 from todo_loop.notify.notifier import Notifier
 from todo_loop.rendering import render
-from todo_loop.runs.pauses import Pause
+from todo_loop.runs.pauses import Pause, standing
 from todo_loop.runs.run import Run, describe
 from todo_loop.times import when
 
 _LIMIT_SEC = 300
+# There it has a story's seat.
+_LIMIT_IN_A_RUN_SEC = 90
 _LOOK_AGAIN = timedelta(minutes=10)
 
 
@@ -72,6 +75,9 @@ def _obstacle(run: Run, state: ChatState, asked: bool) -> tuple[datetime, UserEr
         cause = f"No check-in while the agent is held up: {pause.event.message.rstrip('.')}."
         error = UserError(cause, fix=f"Try again after {when(pause.resume_at, now)}.", code=Exit.TRY_LATER)
         return min(pause.resume_at, now + _LOOK_AGAIN), error
+    if run.allowance.probing(state.model) and any(ready(run.books.preview())):
+        cause = "No check-in until a story has shown that the agent works again."
+        return now + _LOOK_AGAIN, UserError(cause, fix="Try again later.", code=Exit.TRY_LATER)
     if reason := run.closed():
         cause = f"No session can start: {reason.rstrip('.')}."
         return now + _LOOK_AGAIN, UserError(cause, fix="Try again later.", code=Exit.TRY_LATER)
@@ -81,13 +87,13 @@ def _obstacle(run: Run, state: ChatState, asked: bool) -> tuple[datetime, UserEr
 
 
 def _pause(run: Run, model: str) -> Pause | None:
-    """A limit with no known end is in no Allowance but that of the run which met it."""
-    now, latest = run.clock.now(), run.journal.latest(Paused)
-    if latest and not latest.event.known:
-        probing = Pause(latest.event, now)
-        if probing.resume_at > now and probing.covers(model):
-            return probing
-    return run.allowance.pause_on(model)
+    """The journal has what another process met. A limit on one model counts, as `default` may be that one."""
+    now = run.clock.now()
+    pauses = standing(run.journal, now)
+    if (latest := run.journal.latest(Paused)) and not latest.event.known:
+        pauses.append(Pause(latest.event, now))
+    ahead = (each for each in pauses if each.resume_at > now and each.event.agent == agent_of(model))
+    return run.allowance.pause_on(model) or next(ahead, None)
 
 
 def _ask(run: Run, state: ChatState, turn: Turn) -> Answer:
@@ -102,7 +108,7 @@ def _ask(run: Run, state: ChatState, turn: Turn) -> Answer:
         schema=schema,
         prompt=prompt(run.books, state, turn),
         abilities=frozenset({Ability.READ, Ability.WEB} if turn.web else {Ability.READ}),
-        limit_sec=_LIMIT_SEC,
+        limit_sec=_LIMIT_IN_A_RUN_SEC if run.journal.run else _LIMIT_SEC,
     )
     with run.task("chat", "Check in", state.model) as task:
         ending = run.session(request, task).ending

@@ -8,7 +8,6 @@ from todo_loop.chat import store
 from todo_loop.chat.state import (
     LINK,
     MOST_LINKS,
-    MOST_REPLIES,
     NOTE_SIZE,
     REPLY_SIZE,
     ChatState,
@@ -19,6 +18,8 @@ from todo_loop.chat.state import (
     without,
 )
 from todo_loop.errors import UserError
+from todo_loop.masking import one_line
+from todo_loop.notify.acknowledgements import phrase
 
 if TYPE_CHECKING:
     from todo_loop.books.books import Books
@@ -46,9 +47,13 @@ def take_reply(books: "Books", text: str) -> str:
     now = books.clock.now()
     with store.editing(books.project, now) as state:
         signal = _record(state, kept, now)
-    said = "Noted. That angle is dropped." if signal == "complaint" else "Noted for the next refill or plan."
-    was_cut = kept.endswith("…") and not text.rstrip().endswith("…")
-    return f"{said} Only its first {len(kept) - 1} characters were kept." if was_cut else said
+        lost = state.trim_replies()
+    said = [phrase(books, "dropped" if signal == "complaint" else "noted")]
+    if kept.endswith("…") and not text.rstrip().endswith("…"):
+        said.append(phrase(books, "cut", count=len(kept) - 1))
+    if lost:
+        said.append(phrase(books, "pushed out", texts=" / ".join(one_line(each.text, 60) for each in lost)))
+    return " ".join(said)
 
 
 def signal_of(text: str, delay: timedelta | None) -> Signal:
@@ -73,13 +78,12 @@ def _record(state: ChatState, text: str, now: datetime) -> Signal:
         state.ignored_topics = without(state.ignored_topics, state.last_agent_topic)
         if signal == "strong":
             state.angle_worked(angle)
-    state.recent_replies = [*state.recent_replies, Reply(now, text, state.last_agent_topic, signal)]
-    del state.recent_replies[:-MOST_REPLIES]
+    state.recent_replies.append(Reply(now, text, state.last_agent_topic, signal))
     links = (link.rstrip(".,;:!?)") for link in LINK.findall(text))
     state.links = remember(
         state.links, (link for link in links if link == fitted(link, NOTE_SIZE)), MOST_LINKS
     )
     state.last_user_reply_at, state.current_active_cluster = now, state.last_agent_topic
     state.unanswered, state.awaiting_reply, state.reply_waiting = 0, False, True
-    state.undistilled = min(state.undistilled + 1, MOST_REPLIES)
+    state.undistilled += 1
     return signal

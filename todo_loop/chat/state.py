@@ -17,6 +17,9 @@ NOTE_SIZE = 180
 MESSAGE_SIZE = 800
 REPLY_SIZE = 1000
 MOST_REPLIES = 5
+# What a reply takes in the file beside its text and topic.
+_REPLY_FRAME = 110
+_REPLIES_SIZE = MOST_REPLIES * (REPLY_SIZE + LABEL_SIZE + _REPLY_FRAME)
 MOST_LINKS = 5
 MOST_PREFERENCES = 10
 MOST_WEAK_ANGLES = 16
@@ -100,6 +103,15 @@ class ChatState:
         self.test_mode_enabled, self.interval = False, self.normal_interval
         self.test_mode_started_at, self.job_id = None, ""
 
+    def trim_replies(self) -> list[Reply]:
+        """Keep the last few, and while they fit, all that are not yet learned from. Return those that did not fit."""
+        replies = self.recent_replies = self.recent_replies[-max(self.undistilled, MOST_REPLIES) :]
+        lost = []
+        while sum(_size(each.text + each.topic) + _REPLY_FRAME for each in replies) > _REPLIES_SIZE:
+            lost.append(replies.pop(0))
+        unread, self.undistilled = self.undistilled > len(replies), min(self.undistilled, len(replies))
+        return lost if unread else []
+
     def angle_failed(self, angle: str) -> None:
         self.successful_angles = without(self.successful_angles, angle)
         self.weak_angles = remember(self.weak_angles, [angle], MOST_WEAK_ANGLES)
@@ -112,9 +124,13 @@ class ChatState:
 def fitted(text: str, size: int = LABEL_SIZE) -> str:
     """One line, with secrets masked, that takes at most `size` bytes in the file."""
     line = one_line(text, size)
-    while len(json.dumps(line, ensure_ascii=False).encode()) - 2 > size:
+    while _size(line) > size:
         line = line[:-2] + "…"
     return line
+
+
+def _size(text: str) -> int:
+    return len(json.dumps(text, ensure_ascii=False).encode()) - 2
 
 
 def alike(one: str, other: str) -> bool:

@@ -89,9 +89,10 @@ def learn(state: ChatState, turn: Turn, answer: Answer) -> None:
     if not turn.new_replies or not state.recent_replies:
         return
     standing = [each for each in state.learned_preferences if each not in answer.outdated]
-    new = (fitted(each, NOTE_SIZE) for each in answer.preferences[:3])
+    new = (fitted(each, NOTE_SIZE) for each in answer.preferences[: 2 + len(turn.new_replies)])
     state.learned_preferences = remember(standing, new, MOST_PREFERENCES)
     state.undistilled = sum(reply.at > turn.new_replies[-1].at for reply in state.recent_replies)
+    state.trim_replies()
     if answer.complaint:
         state.angle_failed(state.last_agent_angle)
         state.may_follow_up = False

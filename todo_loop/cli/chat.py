@@ -82,10 +82,15 @@ def set_(
 def check_in_now(context: typer.Context) -> None:
     """Check in at once, without the wait."""
     from todo_loop.chat.checking_in import check_in
+    from todo_loop.chat.replies import take_reply
+    from todo_loop.inbox.polling import poll_once
     from todo_loop.runs.run import open_errand
 
     books = _for_user(context).books
-    with open_errand(books, books.settings()) as run:
+    settings = books.settings()
+    # An inbox's first poll skips all that it holds, so it must come before the answer does.
+    poll_once(books, settings, take_reply)
+    with open_errand(books, settings) as run:
         result = check_in(run, asked=True)
     say(result.message or result.remark)
     if result.message and result.remark:

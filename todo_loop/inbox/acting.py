@@ -7,8 +7,8 @@ from todo_loop.books.books import Books
 from todo_loop.errors import UserError
 from todo_loop.inbox.codes import ASKS, code_for
 from todo_loop.inbox.commands import Command
-from todo_loop.inbox.phrases import phrase
 from todo_loop.masking import one_line
+from todo_loop.notify.acknowledgements import phrase
 from todo_loop.notify.message import is_shown_whole
 from todo_loop.processes.lock import is_held
 from todo_loop.steering import decisions
@@ -24,15 +24,17 @@ _MOST_LISTED = 10
 class Actor:
     """Each method returns its acknowledgement, or raises a `UserError`."""
 
-    def __init__(self, books: Books, key: str, on_reply: OnReply, *, predates_run: bool) -> None:
-        self._books, self._key, self._on_reply, self._predates_run = books, key, on_reply, predates_run
+    def __init__(self, books: Books, key: str, on_reply: OnReply) -> None:
+        self._books, self._key, self._on_reply = books, key, on_reply
 
-    def act(self, command: Command) -> str:
+    def act(self, command: Command, *, predates_run: bool) -> str:
         match command.verb:
             case "reply":
                 return self._on_reply(self._books, command.text)
             case "status":
                 return self._status()
+            case "stop" if predates_run:
+                raise self.refusal("old stop")
             case "stop":
                 return self._stop()
             case "unclear":
@@ -68,8 +70,6 @@ class Actor:
         return f"{self._say(command.verb, id=story.id)} {self._say(going)}"
 
     def _stop(self) -> str:
-        if self._predates_run:
-            raise self.refusal("old stop")
         if not is_held(self._books.project.root):
             return self._say("idle")
         halt(self._books.project, after_current=False, wait=False)

@@ -18,7 +18,14 @@ _DECISION = re.compile(
     rf"(?P<code>{_DIGITS})?[`.]?[\s:,]*(?P<text>.*)",
     re.IGNORECASE | re.DOTALL,
 )
-_WORD = re.compile(r"[`/]?(?:todo-loop\s+)?(status|stop)[`.!?。]*")
+_WORD = re.compile(
+    r"[`/]?(?:todo-loop\s+)?(?:please,?\s+)?(?:ランを)?"
+    r"(?:(?P<stop>stop(?:\s+(?:it|(?:the\s+)?(?:run|loop)|running))?|停止(?:して)?|止めて|とめて|ストップ)"
+    r"|(?P<status>status|(?:状況|状態|進捗)は?|ステータス)"
+    # Taken for a reply, these would be acknowledged, and the user would think that the story goes on.
+    r"|(?P<unclear>approved?|reject(?:ed)?|answer|承認|却下))"
+    r"(?:\s+now)?(?:,?\s+please|ください)?[`.!?。]*"
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def read(message: str, folder: str) -> Command | None:
             return None
         text = text[named.end() :]
     if word := _WORD.fullmatch(_plain(text)):
-        return Command(cast("Verb", word[1]))
+        return Command(cast("Verb", word.lastgroup))
     if match := _DECISION.fullmatch(text):
         code = re.sub(r"\D", "", _plain(match["code"] or ""))
         words = without_codes(match["text"])

@@ -13,7 +13,7 @@ from todo_loop.inbox.codes import code_for
 from todo_loop.inbox.memory import Keeper, Memory
 from todo_loop.inbox.polling import has_hook
 from todo_loop.inbox.sources import HookSource, Incoming, Source, SourceError, TopicSource
-from todo_loop.journal.events import Heard, Polled
+from todo_loop.journal.events import Heard, Polled, RunStarted
 from todo_loop.masking import one_line
 from todo_loop.notify.message import Message, Offer, heading
 from todo_loop.notify.notifier import Notifier
@@ -40,6 +40,8 @@ class Inbox:
         self._sources: list[Source] = [source for source in (self._ntfy, self._hook) if source]
         # For each source that has answered us, why it is not trusted.
         self._distrust: dict[str, str] = {}
+        # For each source, the messages that were there before the run that polls it began.
+        self._earlier: dict[str, set[str]] = {}
         self.topic = self._ntfy.topic if self._ntfy else None
         self.has_hook = self._hook is not None
 
@@ -80,8 +82,10 @@ class Inbox:
         listed = {each.id: each for each in source.fetch(seen[-1] if seen else "")}
         known = set(seen or ())
         new = [each for each in listed.values() if each.id not in known]
-        is_first = source.name not in self._distrust
-        if is_first or self._distrust[source.name] or any(not each.ours for each in new):
+        journal = self._books.journal
+        if journal.run and source.name not in self._earlier and (began := journal.latest(RunStarted)):
+            self._earlier[source.name] = {each.id for each in new if each.sent_at < began.at}
+        if self._distrust.get(source.name) != "" or any(not each.ours for each in new):
             self._distrust[source.name] = source.distrust()
 
         def mark(*messages: Incoming) -> None:
@@ -91,8 +95,7 @@ class Inbox:
         if seen is None or (new and self._distrust[source.name]):
             mark(*new)
             return False
-        in_new_run = is_first and self._books.journal.run is not None
-        actor, heard = Actor(self._books, memory.key, self._on_reply, predates_run=in_new_run), 0
+        actor, heard = Actor(self._books, memory.key, self._on_reply), 0
         for message in new:
             command = None if message.ours else commands.read(message.text, self._books.project.root.name)
             # A decision's code lets it be tried again after a crash. Nothing else may be done twice.
@@ -111,7 +114,8 @@ class Inbox:
         try:
             if message.too_long:
                 raise actor.refusal("too long")
-            said, refusal = actor.act(command), ""
+            early = message.id in self._earlier.get(source.name, ())
+            said, refusal = actor.act(command, predates_run=early), ""
         except UserError as error:
             said, refusal = f"{error.cause} {error.fix}", one_line(error.cause)
         self._books.journal.append(Heard(source.name, command.verb, refusal))

@@ -31,6 +31,8 @@ class Incoming:
     text: str = ""
     ours: bool = False
     too_long: bool = False
+    # By the server's clock. A hook does not say.
+    sent_at: int = 0
 
 
 class Source(Protocol):
@@ -88,7 +90,8 @@ class TopicSource:
 def from_ntfy(event: dict[str, Any]) -> Incoming:
     text = str(event.get("message", ""))
     ours = is_ours(str(event.get("title", ""))) or is_ours(text)
-    return Incoming(str(event.get("id")), text, ours, too_long="attachment" in event or _is_long(text))
+    too_long = "attachment" in event or _is_long(text)
+    return Incoming(str(event.get("id")), text, ours, too_long, event.get("time", 0))
 
 
 class HookSource:

@@ -4,8 +4,6 @@ from todo_loop.chat import ticking
 from todo_loop.runs.run import Run
 
 _LOOK_SEC = 5
-# A tick that could not check in, as at a limit, leaves it due.
-_RETRY_SEC = 55
 
 
 class CheckIns:
@@ -24,7 +22,7 @@ class CheckIns:
     def take(self) -> bool:
         """Return whether the caller is to tick now."""
         if due := self.is_due():
-            self._due, self._next_look = False, self._run.clock.awake() + _RETRY_SEC
+            self._due, self._next_look = False, self._run.clock.awake() + _LOOK_SEC
         return due
 
     def tick(self) -> None:

@@ -11,7 +11,8 @@ from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.journal.events import Changed, Delivered
 from todo_loop.journal.store import Journal
-from todo_loop.masking import masked, one_line, printable
+from todo_loop.masking import one_line
+from todo_loop.notify.message import inert
 from todo_loop.notify.phrases import phrase
 from todo_loop.workspace.hooks import Hooks
 
@@ -74,7 +75,7 @@ class Approvals:
     ) -> tuple[str, str] | None:
         project, language = self._project, backlog.language
         where = {"root": project.root, "todo": project.todo, "heading": story.heading.strip()}
-        text = masked(printable(phrase(language, "request", id=story.id, effects=effects, **where)))
+        text = inert(phrase(language, "request", id=story.id, effects=effects, **where))
         if not (ran := self._hooks.run(project.state / HOOK, story.id, stdin=text, limit_sec=_LIMIT_SEC)):
             return None
         number, delivery, *_ = (one_line(line, 60) for line in [*ran.output.split("\n", 2), ""])

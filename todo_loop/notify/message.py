@@ -27,6 +27,8 @@ class Message:
     lines: list[str]
     pdf: Path | None = None
     alarming: bool = False
+    # A reply can approve it, so a service with little room gets it in parts and not with its middle cut out.
+    whole: bool = False
 
     @property
     def text(self) -> str:

@@ -26,6 +26,8 @@ from todo_loop.workspace.hooks import Hooks
 
 # A schedule may meet the same signed-out agent every half hour.
 _REMINDER_SEC = 12 * 3600
+# A check-in has a story's seat until it is delivered, and an acknowledgement keeps the inbox from being read.
+_HURRIED, _HURRIED_SEC = ("chat", "reply"), 20
 
 
 class Notifier:
@@ -140,7 +142,9 @@ class Notifier:
             self._journal.append(Delivered(url.channel, message.occasion, problem, key))
 
     def _deliver(self, url: Url, message: Message) -> str:
-        problem = services.deliver(url.url, message, min(services.LIMIT_SEC, self._settings.hook_limit_sec))
+        problem = services.deliver(
+            url.url, message, min(services.LIMIT_SEC, self._limit_sec(message.occasion))
+        )
         return problem and f"{url.channel} {problem}"
 
     def _to_hooks(self, for_send: Sequence[Message], for_notify: str) -> None:
@@ -152,9 +156,14 @@ class Notifier:
             self._call(self._notify_sh, for_send[-1].occasion, for_notify)
 
     def _call(self, hook: Path, occasion: str, text: str, *arguments: str) -> bool:
-        if ran := self._hooks.run(hook, *arguments, stdin=text, log=self._project.runs / f"{hook.stem}.log"):
+        log, limit_sec = self._project.runs / f"{hook.stem}.log", self._limit_sec(occasion)
+        if ran := self._hooks.run(hook, *arguments, stdin=text, limit_sec=limit_sec, log=log):
             self._journal.append(Delivered(hook.name, occasion, ran.problem))
         return ran is not None
+
+    def _limit_sec(self, occasion: str) -> float:
+        usual = self._settings.hook_limit_sec
+        return min(usual, _HURRIED_SEC) if occasion in _HURRIED else usual
 
     def _wording(self, backlog: Backlog, stamp: str | None = None) -> Wording:
         entries: list[Entry[Event]] = self._journal.find(run=stamp) if stamp else []

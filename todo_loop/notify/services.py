@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 LIMIT_SEC = 60.0
+# These read Markdown even in plain text, and would show `rm *tmp*` as `rm tmp`.
+_ALWAYS_MARKDOWN = ("Discord", "Guilded", "Mattermost", "Rocket.Chat", "Zulip")
+_MARKUP = re.compile(r"(https?://\S+|(?<=[^\W_])_(?=[^\W_]))|[\\*_~|`]")
 _UNUSABLE = "is no URL that Apprise can use here: it is mistyped, or its service needs another package"
 
 
@@ -55,13 +58,20 @@ def service_for(url: str) -> "NotifyBase | None":
 
 
 def _send(url: str, message: Message) -> str:
-    from apprise import Apprise, NotifyFormat, NotifyType
+    from apprise import Apprise, NotifyFormat, NotifyType, OverflowMode
     from apprise.attachment.file import AttachFile
 
     if not (service := service_for(url)):
         return _UNUSABLE
-    title = inert(message.title)
-    body = fitted(inert("\n".join(message.lines)), service.body_maxlen - len(title.encode()))
+    title, body = inert(message.title), inert("\n".join(message.lines))
+    # For a service that is set to take Markdown, Apprise escapes the text itself.
+    as_text = service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.TEXT
+    if as_text and service.service_name in _ALWAYS_MARKDOWN:
+        title, body = _escaped(title), _escaped(body)
+    if message.whole:
+        service.overflow_mode = OverflowMode.SPLIT
+    else:
+        body = fitted(body, service.body_maxlen - len(title.encode()))
     kind = NotifyType.WARNING if message.alarming else NotifyType.INFO
     # A server may refuse a file that its kind of service takes. The words must still arrive.
     attaches = message.pdf and service.attachment_support
@@ -71,6 +81,11 @@ def _send(url: str, message: Message) -> str:
             return ""
     said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
     return one_line(f"failed: {_without_parts_of(url, said)}" if said else "failed")
+
+
+def _escaped(text: str) -> str:
+    """A link, and an underscore within a word, are no markup and must survive being copied."""
+    return _MARKUP.sub(lambda match: match[1] or f"\\{match[0]}", text)
 
 
 def fitted(body: str, room: int) -> str:

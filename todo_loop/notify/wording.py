@@ -107,7 +107,8 @@ class Wording:
                 lines.append(self.say("cut", id=waiting.story))
         buttons = {self.say(verb): offer.command(verb, waiting.story) for verb in verbs}
         lines += [self.say("reply with"), *buttons.values(), f"{offer.command('answer', waiting.story)} TEXT"]
-        return replace(plain, lines=lines), buttons if waiting.state is State.AWAITING_APPROVAL else {}
+        message = replace(plain, lines=lines, whole="approve" in verbs)
+        return message, buttons if waiting.state is State.AWAITING_APPROVAL else {}
 
     def requests(self, waiting: Sequence[Waiting]) -> Message:
         title = self._title(self.say("several", count=len(waiting)))

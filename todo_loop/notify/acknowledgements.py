@@ -13,6 +13,14 @@ _PHRASES = {
     "rejected": ("{id} is cancelled. Any local work stays.", "{id} を取り消しました。手元の変更は残ります。"),
     "goes on": ("The run will pick it up.", "実行中のランが続きを進めます。"),
     "next run": ("The next run will pick it up.", "次のランが続きを進めます。"),
+    "noted": ("Noted for the next refill or plan.", "記録しました。次の補充と計画に使います。"),
+    "dropped": ("Noted. That angle is dropped.", "記録しました。この切り口はやめます。"),
+    "cut": ("Only its first {count} characters were kept.", "残したのは最初の {count} 文字だけです。"),
+    "pushed out": (
+        "To make room, this was forgotten before it was learned from: {texts} "
+        "`todo-loop chat now` learns from the rest.",
+        "空きを作るため、学習前の次の返信を消しました: {texts} 残りは `todo-loop chat now` で学習できます。",
+    ),
     "stopping": ("The run is stopping.", "ランを停止します。"),
     "idle": ("No run is going.", "ランは動いていません。"),
     "working": ("The run is working.", "ランは作業中です。"),
@@ -28,8 +36,8 @@ _PHRASES = {
     "no code": ("{id} needs its code, so nothing was done.", "{id} のコードがないため、何もしていません。"),
     "no code fix": _COPY,
     "unclear": (
-        "The message holds a code but is no command, so nothing was done.",
-        "コードを含みますがコマンドではないため、何もしていません。",
+        "The message is only part of a command, so nothing was done.",
+        "コマンドとして不完全なため、何もしていません。",
     ),
     "unclear fix": _COPY,
     "no answer": ("The answer to {id} is empty.", "{id} への回答が空です。"),
