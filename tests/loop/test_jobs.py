@@ -1,13 +1,17 @@
 """Several stories at once, each in a worktree."""
 
 import os
+import sys
 from datetime import timedelta
+
+import pytest
 
 from tests.loop.test_processes import is_gone
 from tests.support.agent import answer, finish, hang, hit_limit
 from tests.support.clock import eventually
 from tests.support.git import git
 from tests.support.night import story
+from tests.workspace.checkout import die, killed
 
 LINES = "".join(f"line {n}\n" for n in range(12))
 
@@ -157,6 +161,89 @@ def test_a_kill_loses_no_jobs_work(night, agent, tmp_path):
 
     assert night.run("--all", "--jobs", 2).code == 0
     assert len(list(night.root.glob("*.half"))) == 2
+
+
+def test_a_kill_in_the_middle_of_a_landing_is_finished_by_the_next_run(night, agent):
+    def die_between_the_files(event, arguments):
+        if event == "os.rename" and str(arguments[1]) == str(night.root / "b"):
+            die()
+
+    def doomed_run():
+        sys.addaudithook(die_between_the_files)
+        night.run("--jobs", 2)
+
+    (night.root / "b").write_text(LINES)
+    night.write(story(1, verify="test -f a && grep theirs b"))
+    agent.will(finish(write={"a": "new\n", "b": "theirs\n" + LINES}))
+
+    assert killed(doomed_run)
+    assert (night.root / "a").exists() and (night.root / "b").read_text() == LINES
+    (night.root / "b").write_text(LINES + "mine\n")
+
+    assert night.run("--jobs", 2).code == 0 and night.states == {"S-01": "done"}
+    assert (night.root / "b").read_text() == f"theirs\n{LINES}mine\n" and len(agent.sessions) == 1
+    assert night.cli("undo", "S-01").code == 0 and (night.root / "b").read_text() == LINES + "mine\n"
+    assert sorted(path.name for path in night.root.iterdir()) == [
+        ".git",
+        ".local",
+        "README.md",
+        "TODO.md",
+        "b",
+    ]
+
+
+def test_the_parts_of_a_split_build_on_the_work_before_it(night, agent):
+    night.write(story(1, verify="test -f whole"))
+    rest = {"title": "The rest", "verify": "test -f whole"}
+    agent.will(answer("doing", split=[rest], write={"half": "x\n"}), finish(shell="cp half whole"), finish())
+
+    assert night.run("--all", "--jobs", 2).code == 0 and agent.stories == ["S-01", "S-02", "S-01"]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "work", "state"),
+    [("rm {root}/broken", "touch also", "blocked"), ("touch {root}/broken", "touch fine", "done")],
+    ids=["mended meanwhile", "broken meanwhile"],
+)
+def test_a_red_project_check_is_judged_by_the_files_that_the_work_lands_on(
+    night, agent, meanwhile, work, state
+):
+    if state == "blocked":
+        (night.root / "broken").touch()
+    night.write(story(1))
+    night.configure(check="test ! -f broken && test ! -f also", max_resume=1)
+    agent.will(finish(shell=f"{meanwhile.format(root=night.root)}; {work}"))
+
+    night.run("--jobs", 2)
+
+    assert night.states == {"S-01": state} and not (night.root / "also").exists()
+
+
+def test_a_story_that_turned_the_check_red_in_place_is_not_excused_in_a_worktree(night, agent):
+    night.write(story(1))
+    night.configure(check="test ! -f broken", max_resume=1)
+    agent.will(answer("needs-user", handoff="Which?", write={"broken": ""}))
+    night.run()
+    night.cli("answer", "S-01", "That one.")
+
+    night.run("--jobs", 2)
+
+    assert night.states == {"S-01": "blocked"} and not (night.root / "broken").exists()
+
+
+def test_ignored_files_that_a_story_names_reach_the_user_and_overwrite_nothing(night, agent):
+    (night.root / ".gitignore").write_text("out/\n.env\n")
+    (night.root / ".env").write_text("mine\n")
+    night.write(story(1, verify="test -f out/data.csv"))
+    agent.will(
+        finish(write={".env": "theirs\n", "make": "mkdir out; touch out/data.csv out/cache"}, shell="sh make")
+    )
+
+    said = night.run("--jobs", 2)
+
+    assert [path.name for path in (night.root / "out").iterdir()] == ["data.csv"]
+    assert (night.root / ".env").read_text() == "mine\n" and ".env" in said.out
+    assert [path.read_text() for path in night.project.backups.glob("*/.env")] == ["theirs\n"]
 
 
 def test_where_isolation_cannot_work_it_says_why_and_runs_in_place(night, agent):

@@ -1,3 +1,4 @@
+import os
 from itertools import count
 from pathlib import Path
 
@@ -139,6 +140,22 @@ def test_landing_does_not_overwrite_a_file_that_the_user_ignores(checkout, pool)
         write(bench.cwd, {".gitignore": "", ".env": "story\n"})
         assert bench.land() == Conflict((Path(".env"),))
     assert (checkout.read(".env"), checkout.read(".gitignore")) == ("user\n", ".env\n")
+
+
+def test_an_edit_that_is_saved_while_its_file_is_being_landed_is_merged(checkout, pool, monkeypatch):
+    def save_once(_descriptor):
+        if (checkout.root / ".writing.todo-loop-tmp").exists():
+            monkeypatch.undo()
+            checkout.write({"a": lines(l1="user")})
+
+    with pool.lease("S-01") as bench:
+        write(bench.cwd, {"a": lines(l9="story"), "b": "new"})
+        bench.keep()
+        monkeypatch.setattr(os, "fsync", save_once)
+        assert bench.land() == Conflict(A)
+        assert bench.rebase() == Rebased(True, []) and bench.land() == Landed(A)
+    assert checkout.read("a") == lines(l1="user", l9="story")
+    assert checkout.changed("S-01") == {"a": "modified", "b": "added"}
 
 
 def test_a_project_in_a_subfolder_lands_its_edits_to_the_rest_of_the_repository_too(monorepo):

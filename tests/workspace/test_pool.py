@@ -12,6 +12,7 @@ from tests.support.mock_api import call, say
 from tests.workspace.checkout import Checkout, contents, die, killed, lines, write
 from todo_loop.errors import UserError
 from todo_loop.guards.guard import Guards
+from todo_loop.guards.imports import python_path
 from todo_loop.settings import Settings
 from todo_loop.workspace.pool import Landed, Pool, why_not_isolated
 
@@ -90,16 +91,27 @@ def test_only_the_storys_own_work_lands(checkout):
     checkout.write({"TODO.md": "stories\n", "__pycache__/old.pyc": b"\0"})
     write(Path.home(), {".config/git/ignore": "*.swp"})
     with Pool(checkout.changes, [".env"]).lease("S-01") as bench:
-        write(bench.cwd, {"node modules": Path("/elsewhere")})
+        write(bench.cwd, {"node modules": Path("/elsewhere"), "work/cache": "x"})
         bench.prepared()
         assert not bench.fresh
-        write(bench.cwd, {"a.tmp": "x", "a.swp": "x", "TODO.md": "forged", ".gitignore": "", "work": "x"})
+        write(bench.cwd, {"a.tmp": "x", "a.swp": "x", "TODO.md": "forged", ".gitignore": "", "work/a": "x"})
         write(bench.cwd, {"__pycache__/old.pyc": b"\0\1", "__pycache__/new.pyc": b"\0"})
         bench.keep()
         write(bench.cwd, {"left-by-a-check": "x"})
 
-        assert bench.land() == Landed((Path(".gitignore"), Path("work")))
+        assert bench.land() == Landed((Path(".gitignore"), Path("work/a")))
     assert not checkout.changes.has_unlanded("S-01")
+
+
+def test_a_set_up_sees_no_half_done_work_and_its_edits_are_not_the_storys(checkout):
+    with Pool(checkout.changes).lease("S-01") as bench:
+        write(bench.cwd, {"half": "x"})
+        bench.keep()
+        with bench.without_work():
+            assert not (bench.cwd / "half").exists()
+            write(bench.cwd, {"README.md": "reformatted"})
+        bench.keep()
+        assert bench.land() == Landed((Path("half"),))
 
 
 def test_files_in_a_repository_that_the_session_made_are_not_lost(checkout):
@@ -140,12 +152,21 @@ def test_work_is_recovered_after_a_kill_in_mid_session(checkout):
         assert set(contents(bench.cwd)) == {"README.md", "old", "half", "morning"}
 
 
-def test_a_story_goes_back_to_its_own_worktree(checkout):
+def test_a_story_goes_back_to_its_own_worktree_even_in_a_later_run(checkout):
     pool = Pool(checkout.changes)
     with pool.lease("S-01"), pool.lease("S-02") as before:
         pass
-    with pool.lease("S-02") as after:
-        assert after.cwd == before.cwd
+    pool.clear()
+    pool = Pool(checkout.restart())
+    with pool.lease("S-03", ["S-01", "S-02"]) as other, pool.lease("S-02", ["S-01", "S-02"]) as after:
+        assert after.cwd == before.cwd != other.cwd
+
+
+def test_a_home_that_cannot_hold_worktrees_is_named_and_hinders_nothing_else(checkout):
+    os.environ["HOME"] = os.devnull
+
+    assert "XDG_CACHE_HOME" in why_not_isolated(checkout.project, checkout.repository)
+    Pool(checkout.changes).clear()
 
 
 def test_many_threads_land_edits_to_one_file(checkout):
@@ -172,6 +193,14 @@ def test_the_guards_hold_in_a_worktree(checkout):
         command = [shutil.which("git"), "commit", "--allow-empty", "-m", "x"]
         done = subprocess.run(command, cwd=bench.cwd, env=environment, capture_output=True, text=True)
     assert done.returncode and "todo-loop" in done.stderr
+
+
+def test_an_editable_install_of_a_package_beside_the_project_leads_into_the_worktree(monorepo):
+    top = monorepo.repository.top
+    write(top, {".gitignore": ".venv\n", ".venv/lib/python3.12/site-packages/lib.pth": f"{top}/lib\n"})
+    with Pool(monorepo.changes).lease("S-01") as bench:
+        first = python_path(monorepo.root, bench.cwd, {})["PYTHONPATH"].split(os.pathsep)[0]
+        assert Path(first) == bench.cwd.parents[1] / "lib"
 
 
 def test_the_real_agent_may_write_in_a_worktree(checkout, real_claude):

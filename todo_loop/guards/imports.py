@@ -1,5 +1,6 @@
 """Making Python in a worktree import that worktree's code, though an editable install names the project's."""
 
+import glob
 import os
 import re
 import sys
@@ -19,8 +20,12 @@ def python_path(root: Path, cwd: Path, environment: Mapping[str, str]) -> dict[s
     if cwd == root:
         return {}
     given = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    original, copy = root, cwd
+    # In a monorepo, the packages beside the project have their counterparts too.
+    while original.name and original.name == copy.name:
+        original, copy = original.parent, copy.parent
     declared = [(root / entry).resolve() for entry in (*given, *_installed(root, environment))]
-    roots = [cwd / path.relative_to(root) for path in declared if path.is_relative_to(root)]
+    roots = [copy / path.relative_to(original) for path in declared if path.is_relative_to(original)]
     roots += [cwd / name for name in _USUAL_ROOTS if _may_be_root(cwd / name)]
     first = [str(path) for path in dict.fromkeys(roots) if path.is_dir()]
     return {"PYTHONPATH": os.pathsep.join(first + given)} if first else {}
@@ -28,9 +33,13 @@ def python_path(root: Path, cwd: Path, environment: Mapping[str, str]) -> dict[s
 
 def _installed(root: Path, environment: Mapping[str, str]) -> Iterator[str]:
     """The folders that editable installs add to the import path."""
-    active = (environment[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in environment)
-    for prefix in (*active, *_USUAL_ENVIRONMENTS):
-        for site in (root / prefix).glob("lib/python*/site-packages"):
+    prefixes = [root / environment[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in environment]
+    prefixes += [(root / folder).parent for folder in os.get_exec_path(environment)]
+    prefixes += [folder / name for folder in (root, *root.parents) for name in _USUAL_ENVIRONMENTS]
+    for prefix in dict.fromkeys(prefixes):
+        # Unlike Path.glob, this passes over folders that it may not read.
+        for name in glob.glob("lib/python*/site-packages", root_dir=prefix):  # noqa: PTH207
+            site = prefix / name
             for file in sorted(site.glob("*.pth")):
                 yield from (line.rstrip() for line in _text(file).splitlines() if line.startswith("/"))
             for file in sorted(site.glob("__editable__*finder.py")):

@@ -1,6 +1,5 @@
 """Setting aside the work of a blocked story that turned the project's check red."""
 
-import re
 from enum import Enum, auto
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from todo_loop.journal.record import Record
 from todo_loop.runs.live import Task
 from todo_loop.runs.run import Run
 from todo_loop.workspace.changes import Applied, Changes
+from todo_loop.workspace.outposts import outposts
+from todo_loop.workspace.outputs import words_in
 
 
 class Outcome(Enum):
@@ -45,12 +46,8 @@ def set_aside_if_red(run: Run, story: str, record: Record, task: Task) -> Outcom
 def _named(changes: Changes, story: str, record: Record) -> set[Path]:
     """Any other file that changed during its sessions may have been changed by the user."""
     sessions = [session.event for session in record.sessions]
-    words = {
-        word
-        for session in sessions
-        for command in session.commands
-        for word in re.split(r"""[\s'"<>|;&()=]+""", command)
-    }
-    names = {Path(word).name for word in words}
-    mentioned = {change.path for change in changes.files(story) if change.path.name in names}
-    return mentioned | {Path(path) for session in sessions for path in session.files}
+    words = words_in(command for session in sessions for command in session.commands)
+    edited = {Path(path) for session in sessions for path in session.files}
+    in_worktrees = {path for path in edited if path.is_relative_to(outposts())}
+    names = {Path(word).name for word in (*words, *map(str, in_worktrees))}
+    return edited | {change.path for change in changes.files(story) if change.path.name in names}

@@ -24,8 +24,7 @@ def obstacles(root: Path, edits: Sequence[Edit]) -> list[str]:
     return [
         edit.path
         for edit in edits
-        if not (_holds(root, edit.path, edit.old) if edit.old else _is_free(root, edit.path, leaving))
-        or not _is_writable(root, edit.path)
+        if not (_is_as_it_was(root, edit, leaving) and _is_writable(root, edit.path))
     ]
 
 
@@ -68,7 +67,7 @@ def _write(root: Path, edit: Edit, sources: Path, last_mode: int | None) -> bool
     if _is_behind_a_file(root, edit.path):
         return False
     draft.unlink(missing_ok=True)
-    if not (_holds(root, edit.path, edit.old) if edit.old else _is_free(root, edit.path, set())):
+    if not _is_as_it_was(root, edit, set()):
         return _holds(root, edit.path, edit.new)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -77,6 +76,9 @@ def _write(root: Path, edit: Edit, sources: Path, last_mode: int | None) -> bool
             draft.symlink_to(os.readlink(source))  # noqa: PTH115 (pathlib would tidy the link's text)
         else:
             _copy(source, draft, _mode(edit, target, last_mode or source.stat().st_mode))
+        # An editor may have saved the file while the draft went to the disk.
+        if not _is_as_it_was(root, edit, set()):
+            return False
         if _kind(target) == stat.S_IFDIR:
             for folder, _, _ in os.walk(target, topdown=False):
                 Path(folder).rmdir()
@@ -102,6 +104,10 @@ def _mode(edit: Edit, target: Path, last_known: int) -> int:
     if replacing and edit.old and edit.old.mode == edit.new.mode:
         return mode
     return mode | (mode & 0o444) >> 2 if edit.new.mode == EXECUTABLE else mode & ~0o111
+
+
+def _is_as_it_was(root: Path, edit: Edit, leaving: set[str]) -> bool:
+    return _holds(root, edit.path, edit.old) if edit.old else _is_free(root, edit.path, leaving)
 
 
 def _holds(root: Path, path: str, entry: Entry | None) -> bool:

@@ -9,13 +9,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from todo_loop.files import locked
 from todo_loop.project import Project
 from todo_loop.workspace.git import Git, Repository
 from todo_loop.workspace.listing import list_files
-from todo_loop.workspace.outposts import StandIn, make_private, outposts, remove
+from todo_loop.workspace.outposts import DEPENDENCIES, StandIn, make_private, outposts, remove
 from todo_loop.workspace.snapshots import Snapshots
 
-_DEPENDENCIES = frozenset({"node_modules", ".venv", "venv"})
 # Ignored files, such as a database or a build, are copied up to this many bytes. The rest are left out.
 _IGNORED_BYTES = 2_000_000_000
 
@@ -52,24 +52,14 @@ def _temporary_folder() -> Iterator[Path]:
     """A folder is locked while in use, so one that is not locked was left by a process that was killed."""
     home = make_private(outposts() / "copies")
     with ExitStack() as ours:
-        with _locked(home, fcntl.LOCK_EX):
+        with locked(home):
             for leftover in home.iterdir():
-                with suppress(OSError), _locked(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                with suppress(OSError), locked(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB):
                     remove(leftover)
             folder = Path(tempfile.mkdtemp(dir=home))
-            ours.enter_context(_locked(folder, fcntl.LOCK_EX))
+            ours.enter_context(locked(folder))
         ours.callback(remove, folder)
         yield folder
-
-
-@contextmanager
-def _locked(folder: Path, how: int) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, how)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @dataclass
@@ -94,7 +84,7 @@ class _Copier:
                 if entry.is_symlink():
                     self._copy_symlink(path, target, is_ignored)
                 elif entry.is_dir():
-                    is_dependency = entry.name in _DEPENDENCIES and (is_ignored or self.ignored is None)
+                    is_dependency = entry.name in DEPENDENCIES and (is_ignored or self.ignored is None)
                     self.fill(path, target, ignored=is_ignored, needed=needed or is_dependency)
                 elif entry.is_file() and (needed or not is_ignored or self._afford(entry.stat().st_size)):
                     shutil.copy2(path, target)

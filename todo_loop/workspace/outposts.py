@@ -8,6 +8,7 @@ from pathlib import Path
 
 from todo_loop.workspace.git import Git, Repository
 
+DEPENDENCIES = frozenset({"node_modules", ".venv", "venv"})
 # What decides how files compare. Remotes and hooks stay behind, so that nothing leads out of the stand-in.
 _SHARED_SETTINGS = r"^(core\.(autocrlf|eol|excludesfile|attributesfile)$|filter\.|diff\.|user\.)"
 _SHARED_FILES = ("info/exclude", "info/attributes")
@@ -15,8 +16,13 @@ _SHARED_FILES = ("info/exclude", "info/attributes")
 
 def outposts() -> Path:
     """Within the project, test runners would collect the copies. Within .git, no agent may edit them."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return ((cache if cache.is_absolute() else Path.home() / ".cache") / "todo-loop").resolve()
+    return (users_folder("XDG_CACHE_HOME", ".cache") / "todo-loop").resolve()
+
+
+def users_folder(variable: str, usual: str) -> Path:
+    given = Path(os.environ.get(variable, ""))
+    # Unlike Path.home, this has an answer for an account without a home.
+    return given if given.is_absolute() else Path("/", os.path.expanduser("~"), usual)  # noqa: PTH111
 
 
 def make_private(folder: Path) -> Path:
@@ -26,6 +32,8 @@ def make_private(folder: Path) -> Path:
 
 def remove(path: Path) -> None:
     """Remove whatever is there. Only folders are made writable: a file may be a hard link to the user's."""
+    if not os.path.lexists(path):
+        return
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return

@@ -1,14 +1,16 @@
 """Worktrees, lent to one story at a time and reused."""
 
+import glob
 import hashlib
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from todo_loop.errors import UserError
 from todo_loop.project import Project
@@ -40,7 +42,7 @@ def why_not_isolated(project: Project, repository: Repository | None) -> str | N
     if outposts().is_relative_to(repository.top):
         return f"Worktrees would go in {outposts()}, inside the repository. Set XDG_CACHE_HOME."
     try:
-        make_private(outposts() / "worktrees")
+        TemporaryFile(dir=make_private(outposts() / "worktrees")).close()
     except OSError as error:
         return f"Worktrees cannot go in {outposts()}: {error.strerror}. Set XDG_CACHE_HOME."
     return None
@@ -59,7 +61,7 @@ class Bench:
     leave behind does not reach the user.
     """
 
-    def __init__(self, changes: Changes, story_id: str, worktree: Worktree, copy: Sequence[str]) -> None:
+    def __init__(self, changes: Changes, story_id: str, worktree: Worktree, copy: list[str]) -> None:
         self._changes = changes
         self._store = changes.snapshots.store
         self._story_id = story_id
@@ -72,7 +74,7 @@ class Bench:
         with self._store.locked():
             base = changes.snapshots.whole.take().tree
             self._work = changes.record(story_id).waiting or Pair(base, base)
-        self._move_onto(base)
+        self._move_onto(base, instead_of=None)
 
     @property
     def fresh(self) -> bool:
@@ -83,6 +85,33 @@ class Bench:
     def tree(self) -> str:
         """What the worktree held when it was last kept or moved."""
         return self._work.after
+
+    @property
+    def base(self) -> str:
+        """The user's files, as the worktree last had them."""
+        return self._work.before
+
+    @contextmanager
+    def without_work(self) -> Iterator[None]:
+        """Hold the base alone for a while. What is written to its files meanwhile is dropped."""
+        self._changes.leases.remove(self._story_id)
+        if not self._work.empty:
+            self._worktree.show(self.base, self._copy, instead_of=self.tree)
+        yield
+        self._worktree.show(self.tree, self._copy, instead_of=self.base)
+        self._note_lease()
+
+    def ignored_among(self, paths: Iterable[Path]) -> list[Path]:
+        """Those of these files, given from the project's folder, that no snapshot holds."""
+        view = self._worktree.view
+        prefix = self._changes.snapshots.repository.prefix
+        names = {prefix + str(path): path for path in paths}
+        held = view.git.run("ls-files", "-z").fields if names else []
+        return [names[name] for name in view.wanted(sorted(names.keys() - held - view.ours))]
+
+    def share(self, paths: Iterable[Path]) -> None:
+        """Copy these ignored files of the user's into the pool's worktrees from now on."""
+        self._copy.extend([glob.escape(str(path)) for path in paths])
 
     def prepared(self) -> None:
         """Say that the set-up succeeded. The files that it made are then no story's work."""
@@ -101,7 +130,7 @@ class Bench:
         self._catch_up()
         base = self._changes.snapshots.whole.take().tree
         if moved := base != self._work.before:
-            self._move_onto(base)
+            self._move_onto(base, instead_of=self.tree)
         return Rebased(moved, self.conflicts)
 
     def land(self, *, merge: bool = False) -> Landed | Moved | Conflict:
@@ -121,7 +150,7 @@ class Bench:
     def release(self) -> None:
         if self._changes.leases.get(self._story_id):
             self._capture()
-            self._changes.leases.remove(self._story_id)
+            _end_lease(self._changes, self._story_id, self._worktree)
 
     def _catch_up(self) -> None:
         """Work that was never kept is not lost. A conflict that nobody has touched stays one."""
@@ -134,14 +163,14 @@ class Bench:
     def _capture(self) -> None:
         self._work = _save_work(self._changes, self._story_id, self._worktree, self._work)
 
-    def _move_onto(self, base: str) -> None:
+    def _move_onto(self, base: str, *, instead_of: str | None) -> None:
         with self._store.locked():
             merged, conflicts = self._store.trees.merge_with_markers(base, self._work)
             work = Pair(base, merged)
             self.conflicts = from_project(self._changes, sorted({*conflicts, *self._unmended(work)}))
             # A worktree that is half way between two trees must not be taken for the story's work.
             self._changes.leases.remove(self._story_id)
-        self._worktree.show(merged, self._copy)
+        self._worktree.show(merged, self._copy, instead_of=instead_of)
         self._work = work
         self._is_kept = self._is_kept and not self.conflicts
         self._note_lease()
@@ -165,17 +194,19 @@ class Pool:
                     fix="Give a path from the project's folder, such as .env.",
                 )
         self._changes = changes
-        self._copy = copy
+        self._copy = list(copy)
         self._home = outposts() / "worktrees" / hashlib.sha256(os.fsencode(repository.vault)).hexdigest()[:12]
         self._turn = threading.Lock()
-        self._worktrees: dict[int, Worktree] = {}
-        self._busy: dict[str, int] = {}
-        self._usual: dict[str, int] = {}
+        self._worktrees: dict[str, Worktree] = {}
+        self._busy: dict[str, str] = {}
 
     @contextmanager
-    def lease(self, story_id: str) -> Iterator[Bench]:
-        """Lend a worktree with the user's files and the story's unlanded work. What does not land is kept."""
-        worktree = self._claim(story_id)
+    def lease(self, story_id: str, resuming: Iterable[str] = ()) -> Iterator[Bench]:
+        """Lend a worktree with the user's files and the story's unlanded work. What does not land is kept.
+
+        A session remembers absolute paths, so each of the `resuming` stories has its worktree held for it.
+        """
+        worktree = self._claim(story_id, resuming)
         try:
             bench = Bench(self._changes, story_id, worktree, self._copy)
             try:
@@ -200,18 +231,17 @@ class Pool:
             remove(stand_ins(self._changes.snapshots.repository))
             self._worktrees.clear()
 
-    def _claim(self, story_id: str) -> Worktree:
+    def _claim(self, story_id: str, resuming: Iterable[str]) -> Worktree:
         with self._turn:
             assert story_id not in self._busy
             self._recover()
-            # A resumed session remembers absolute paths, so a story goes back to its worktree if it can.
-            number = self._usual.get(story_id)
-            if number is None or number in self._busy.values():
-                number = next(free for free in count(1) if free not in self._busy.values())
-            self._busy[story_id] = self._usual[story_id] = number
-            if number not in self._worktrees:
-                self._worktrees[number] = Worktree(self._changes.snapshots, self._home / str(number))
-            return self._worktrees[number]
+            others = (self._changes.record(other).worktree for other in resuming if other != story_id)
+            taken = {"", *self._busy.values(), *others}
+            wishes = chain([self._changes.record(story_id).worktree], map(str, count(1)))
+            name = self._busy[story_id] = next(wish for wish in wishes if wish not in taken)
+            if name not in self._worktrees:
+                self._worktrees[name] = Worktree(self._changes.snapshots, self._home / name)
+            return self._worktrees[name]
 
     def _recover(self) -> list[str]:
         changes = self._changes
@@ -222,8 +252,15 @@ class Pool:
                 if lease := changes.leases.get(story_id):
                     worktree = Worktree(changes.snapshots, Path(lease.worktree))
                     _save_work(changes, story_id, worktree, Pair(lease.before, lease.after))
-                changes.leases.remove(story_id)
+                    _end_lease(changes, story_id, worktree)
         return cut
+
+
+def _end_lease(changes: Changes, story_id: str, worktree: Worktree) -> None:
+    with changes.snapshots.store.locked():
+        if (record := changes.record(story_id)).worktree != worktree.folder.name:
+            changes.save(story_id, replace(record, worktree=worktree.folder.name))
+        changes.leases.remove(story_id)
 
 
 def _save_work(changes: Changes, story_id: str, worktree: Worktree, known: Pair) -> Pair:

@@ -48,6 +48,8 @@ class Record:
     unlanded: Pair | None = None
     """Work from a worktree that is not in the user's files, as a change to the whole repository."""
     withdrawn: bool = False
+    worktree: str = ""
+    """The one that it last left without landing."""
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> "Record":

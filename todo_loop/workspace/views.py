@@ -75,13 +75,13 @@ class View:
             indexed = held or calls.enter_context(git.start("ls-files", "-z"))
             listing = list_files(self.rules, self.prefix, with_ignored=with_ignored)
             known = indexed.paths if isinstance(indexed, _Held) else set(indexed.reply().checked().fields)
-            touched = set(self._wanted(changed.reply().checked().fields))
+            touched = set(self.wanted(changed.reply().checked().fields))
         listing.paths -= self.ours
         listing.unseen |= self.ours
         doubtful = self._enter_nested_repositories(
             listing, (listing.paths - known) | (touched & listing.paths)
         )
-        fresh = self._readable(self._wanted(p for p in doubtful if p in touched or p not in known), listing)
+        fresh = self._readable(self.wanted(p for p in doubtful if p in touched or p not in known), listing)
         gone = ((known - listing.paths) | touched) - fresh.keys()
         if gone:
             git.run("update-index", "--force-remove", "-z", "--stdin", feed=nul_separated(gone))
@@ -101,7 +101,7 @@ class View:
         except OSError:
             return b""
 
-    def _wanted(self, paths: Iterable[str]) -> list[str]:
+    def wanted(self, paths: Iterable[str]) -> list[str]:
         folders = tuple(f"{place}/" for place in self.ours)
         return [
             path

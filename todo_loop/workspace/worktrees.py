@@ -12,9 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from todo_loop.workspace.git import GitError, Repository
-from todo_loop.workspace.outposts import StandIn, make_private, remove
+from todo_loop.workspace.outposts import StandIn, make_private, remove, users_folder
 from todo_loop.workspace.snapshots import Snapshots
+from todo_loop.workspace.trees import Pair
 from todo_loop.workspace.views import View
+
+_MOST_LEFT_OUT = 200
 
 
 class Worktree:
@@ -34,23 +37,34 @@ class Worktree:
         rules = store.git_in(self.top, index).using(f"core.excludesFile={self._excludes}")
         self.view = View(store, self.top, "", index, rules, snapshots.whole.ours, _is_bytecode)
 
-    def show(self, tree: str, copy: Sequence[str]) -> None:
-        """Make the files equal to `tree`. Ignored ones, such as dependencies and caches, stay."""
+    def show(self, tree: str, copy: Sequence[str], *, instead_of: str | None = None) -> None:
+        """Make the files equal to `tree`. Ignored ones, such as dependencies and caches, stay.
+
+        `instead_of` is the tree that the same story has had so far. Its edits to copied files stay too.
+        """
         try:
-            self._show(tree, copy)
+            self._show(tree, copy, instead_of)
         except (GitError, OSError):
             # A session can leave it in any state.
             remove(self.folder)
-            self._show(tree, copy)
+            self._show(tree, copy, None)
 
     def leave_out_what_is_new(self) -> None:
-        new = self.view.rules.run("ls-files", "-z", "--others", "--exclude-standard", "--directory")
-        self._leave_out(path.rstrip("/") for path in new.fields)
+        """File by file where they are few, since a story may put work of its own in the same folder."""
+        question = ("ls-files", "-z", "--others", "--exclude-standard")
+        new = self.view.rules.run(*question).fields
+        if len(new) > _MOST_LEFT_OUT:
+            new = self.view.rules.run(*question, "--directory").fields
+        self._leave_out(path.rstrip("/") for path in new)
 
-    def _show(self, tree: str, copy: Sequence[str]) -> None:
+    def _show(self, tree: str, copy: Sequence[str], instead_of: str | None) -> None:
         if not (self._is_made and self.top.is_dir()):
             self._make()
-        self._copy_in(copy)
+            instead_of = None
+        if instead_of:
+            self._forget_bytecode(Pair(instead_of, tree))
+        else:
+            self._copy_in(copy)
         self.view.unlock_index()
         self.view.git.run("read-tree", "--reset", "-u", tree)
         with self.view.rules.start("clean", "-ffdq") as cleaning:
@@ -59,6 +73,14 @@ class Worktree:
         remove(self.top / ".git")
         (self.top / ".git").write_bytes(os.fsencode(f"gitdir: {self._stand_in.git_dir}\n"))
         self.cwd.mkdir(parents=True, exist_ok=True)
+
+    def _forget_bytecode(self, change: Pair) -> None:
+        """Python trusts it for a source of the same size that was written in the same second."""
+        for edit in self.view.store.trees.edits(change):
+            source = self.top / edit.path
+            if source.suffix == ".py":
+                for compiled in source.parent.glob(f"__pycache__/{glob.escape(source.stem)}.*.pyc"):
+                    compiled.unlink()
 
     def _make(self) -> None:
         make_private(self.folder)
@@ -110,7 +132,7 @@ def _matches(root: Path, patterns: Sequence[str]) -> list[str]:
 
 def _own_excludes(repository: Repository) -> bytes:
     """The user's ignore rules from outside the working tree, weakest first."""
-    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    usual = users_folder("XDG_CONFIG_HOME", ".config") / "git/ignore"
     personal = repository.git.attempt("config", "--type=path", "core.excludesFile").text or usual
     rules = b""
     for path in (repository.top / personal, repository.common_dir / "info/exclude"):
