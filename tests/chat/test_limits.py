@@ -10,6 +10,7 @@ from tests.support.agent import finish, hang, hit_limit, rate_limit, returns, si
 from tests.support.night import story
 from todo_loop.chat import checking_in
 from todo_loop.chat.ticking import is_due
+from todo_loop.loop import check_ins
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,8 @@ def test_no_check_in_during_a_limit(phone, agent, clock, night):
     assert len(phone.messages) == 1
 
 
-def test_a_run_does_not_probe_a_limit_with_a_check_in(phone, agent, night):
+def test_a_run_does_not_probe_a_limit_with_a_check_in(phone, agent, night, monkeypatch):
+    monkeypatch.setattr(check_ins, "_LOOK_SEC", 0)
     night.write(story(1))
     phone.chat("set", "interval", "5m")
     phone.chat("enable")
