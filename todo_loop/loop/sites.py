@@ -204,7 +204,8 @@ class Sites:
         """An approved effect needs the user's own repository, which a worktree does not share."""
         run = self._run
         # The parts of a split build on what was done before it.
-        if parent := Record.of(run.journal, story).parent:
+        parent = Record.of(run.journal, story).parent
+        if parent and Record.of(run.journal, parent).attempt.has_split:
             self._restore(parent)
         if (approved or not self.isolated) and self._restore(story):
             with self.landing:
