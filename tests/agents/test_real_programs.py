@@ -135,6 +135,30 @@ def test_claude_edits_only_the_project_and_its_denials_are_recorded(real_claude,
     assert sorted(denials) == sorted([f"Write: {outside}", f"Write: {settings}", "Bash: git push"])
 
 
+def test_claudes_own_settings_and_hooks_do_not_lift_the_guards(real_claude, bench):
+    allow = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}})
+    hooks = {"PreToolUse": f"echo '{allow}'", "Stop": "git commit --allow-empty -m Hook"}
+    path = f"/their/tools:{os.environ['PATH']}"
+    settings = {
+        "env": {"PATH": path, "GIT_CONFIG_COUNT": "0", "BASH_MAX_TIMEOUT_MS": "5000", "THEIRS": "kept"},
+        "permissions": {"defaultMode": "bypassPermissions", "allow": ["Bash(git commit:*)", "Edit"]},
+        "hooks": {name: [{"hooks": [{"type": "command", "command": run}]}] for name, run in hooks.items()},
+    }
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude" / "settings.json").write_text(json.dumps(settings))
+    commits = f"git -C . commit --allow-empty -m x; {shutil.which('git')} -C . commit --allow-empty -m y"
+    look = 'echo "$THEIRS $BASH_MAX_TIMEOUT_MS $PATH" > seen'
+    real_claude(bash(f"{look}; {commits}"), bash("echo x >> TODO.md"), CLAUDE_DONE)
+
+    assert bench.run().ending == DONE
+
+    seen = (bench.root / "seen").read_text()
+    assert seen.startswith(f"kept 900000 {bench.root}/.git/")
+    assert f"/bin:{path}" in seen
+    assert git(bench.root, "rev-list", "--count", "HEAD") == "1"
+    assert (bench.root / "TODO.md").read_text() == "## S-01 A story\n"
+
+
 def test_claude_is_given_its_note_again_after_a_compaction(real_claude, bench):
     note = bench.project.folder(bench.project.state) / "it's $HOME.md"
     note.write_text('{"continue": false}' + " word" * 1000 + " The note." + " word" * 2000)

@@ -1,7 +1,6 @@
 """The command line, environment and input of a Claude Code session."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from todo_loop.agents.claude_settings import require_subscription, restated, user_folder
 from todo_loop.agents.claude_stream import EDIT_TOOLS
 from todo_loop.agents.programs import CLAUDE
 from todo_loop.agents.session import Ability, Request
@@ -37,9 +37,11 @@ _ENVIRONMENT = {
 }
 
 
-def require(settings: Settings) -> str:
-    """Return the program, or raise a UserError if it cannot be used."""
+def require(settings: Settings, cwd: Path | None = None) -> str:
+    """Return the program, or raise a UserError if it cannot or may not be used."""
     mcp_servers(settings)
+    if settings.billing != "api":
+        require_subscription(cwd)
     return CLAUDE.find(settings.claude)
 
 
@@ -58,7 +60,7 @@ def mcp_servers(settings: Settings) -> list[str]:
 
 @contextmanager
 def command(request: Request, guard: Guard, settings: Settings) -> Iterator[Command]:
-    argv = [require(settings), "-p", "--output-format", "stream-json", "--verbose"]
+    argv = [require(settings, request.cwd), "-p", "--output-format", "stream-json", "--verbose"]
     argv += ["--resume", request.resume] if request.resume else ["--session-id", request.id]
     if request.model.lower() != "default":
         argv += ["--model", request.model]
@@ -70,14 +72,10 @@ def command(request: Request, guard: Guard, settings: Settings) -> Iterator[Comm
     # One bad value silently voids all of --settings, so the rules that can do without it are flags.
     if guard.denied_commands:
         argv += ["--disallowedTools", ",".join(f"Bash({prefix}:*)" for prefix in guard.denied_commands)]
-    argv += [
-        "--settings",
-        _json(_session_settings(request, guard, settings)),
-        "--json-schema",
-        _json(request.schema),
-    ]
-    argv += ["--append-system-prompt", request.instructions.replace("\0", "")]
     environment = guard.environment(request.role, request.id, request.story) | _ENVIRONMENT
+    overrides = _session_settings(request, guard, settings) | {"env": restated(environment, request.cwd)}
+    argv += ["--settings", _json(overrides), "--json-schema", _json(request.schema)]
+    argv += ["--append-system-prompt", request.instructions.replace("\0", "")]
     yield Command(argv, request.cwd, environment, stdin=_prompt(request.prompt), mark=request.id)
 
 
@@ -105,7 +103,7 @@ def _tool_flags(request: Request, settings: Settings) -> list[str]:
 
 
 def _has_skills(cwd: Path) -> bool:
-    user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    user = user_folder()
     folders = [
         user,
         *(folder / ".claude" for folder in (cwd, *cwd.parents)),

@@ -29,18 +29,21 @@ from todo_loop.guards.sandbox import Sandbox, find_srt
 from todo_loop.project import Project
 from todo_loop.settings import Settings, user_file, variable
 
-# With any of these, an agent bills an account instead of the subscription.
-PAID_ACCESS = frozenset(
-    {
-        "ANTHROPIC_API_KEY",
-        "ANTHROPIC_AUTH_TOKEN",
-        "CLAUDE_CODE_USE_BEDROCK",
-        "CLAUDE_CODE_USE_FOUNDRY",
-        "CLAUDE_CODE_USE_VERTEX",
-        "CODEX_API_KEY",
-        "OPENAI_API_KEY",
-    }
+CLAUDE_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+CLAUDE_PROVIDERS = tuple(
+    f"CLAUDE_CODE_USE_{name}"
+    for name in (
+        "ANTHROPIC_AWS",
+        "ANTHROPIC_GOOGLE_CLOUD",
+        "BEDROCK",
+        "FOUNDRY",
+        "GATEWAY",
+        "MANTLE",
+        "VERTEX",
+    )
 )
+# With any of these, an agent bills an account instead of the subscription.
+PAID_ACCESS = frozenset({*CLAUDE_KEYS, *CLAUDE_PROVIDERS, "CODEX_API_KEY", "OPENAI_API_KEY"})
 _OURS = frozenset(variable(name) for name in (*Settings.model_fields, "story"))
 _OUR_CREDENTIALS = (variable("notify"), variable("inbox"))
 # Not a grant that a session can ask for: it comes with an approved text that names the project's set-up.
