@@ -1,3 +1,5 @@
+import json
+import re
 from typing import Literal
 
 import pytest
@@ -5,6 +7,10 @@ from pydantic import BaseModel, Field
 
 from todo_loop.agents.codex_schema import conforming, strict
 from todo_loop.agents.schema import schema_of
+from todo_loop.chat.checking_in import Answer
+from todo_loop.grading.prompt import Grade
+from todo_loop.loop.result import StoryResult
+from todo_loop.refill.results import Findings, Plan
 
 
 class Part(BaseModel):
@@ -27,18 +33,29 @@ LEAST = {"state": "done", "first": {"title": "A"}}
 
 def test_a_schema_holds_only_what_the_model_needs():
     properties = {"title": {"type": "string"}, "size": {"type": "integer"}}
-    assert SCHEMA["$defs"]["Part"] == {"type": "object", "properties": properties, "required": ["title"]}
-    assert SCHEMA["properties"]["first"]["description"] == "For the model."
+    part = {"type": "object", "properties": properties, "required": ["title"]}
+    assert SCHEMA["properties"]["parts"]["items"] == part
+    assert SCHEMA["properties"]["first"] == part | {"description": "For the model."}
+
+
+@pytest.mark.parametrize("model", [StoryResult, Findings, Plan, Grade, Answer])
+def test_each_schema_keeps_to_what_the_services_are_known_to_take(model):
+    schema = schema_of(model)
+    assert (schema["type"], {*schema}) == ("object", {"type", "properties", "required"})
+    assert all(
+        re.fullmatch(r"[a-zA-Z_]{1,64}", name) for name in re.findall(r'"([^"]*)": ', json.dumps(schema))
+    )
 
 
 def test_the_strict_form_requires_every_key_and_lets_the_optional_be_null():
     schema, null = strict(SCHEMA), {"type": "null"}
-    for part in (schema, schema["$defs"]["Part"]):
+    inner = schema["properties"]["parts"]["anyOf"][0]["items"]
+    for part in (schema, inner):
         assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
     assert schema["properties"] == {
         "state": {"type": "string", "enum": ["done", "blocked"]},
-        "first": {"description": "For the model.", "anyOf": [{"$ref": "#/$defs/Part"}]},
-        "parts": {"anyOf": [{"type": "array", "items": {"$ref": "#/$defs/Part"}}, null]},
+        "first": inner | {"description": "For the model."},
+        "parts": {"anyOf": [{"type": "array", "items": inner}, null]},
         "note": {"description": "Optional.", "anyOf": [{"type": "string"}, null]},
     }
 

@@ -20,7 +20,18 @@ class _Compact(GenerateJsonSchema):
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
     """Field descriptions are kept. Titles, defaults and class docstrings are not."""
     schema = model.model_json_schema(schema_generator=_Compact)
-    for definition in (schema, *schema.get("$defs", {}).values()):
+    definitions = schema.pop("$defs", {})
+    for definition in (schema, *definitions.values()):
         definition.pop("title", None)
         definition.pop("description", None)
-    return schema
+    return dict(_inlined(schema, definitions))
+
+
+def _inlined(part: Any, definitions: dict[str, Any]) -> Any:
+    """Not every service takes a `$ref` in a tool's schema."""
+    if isinstance(part, list):
+        return [_inlined(item, definitions) for item in part]
+    if not isinstance(part, dict):
+        return part
+    whole = definitions[part["$ref"].rpartition("/")[2]] | part if "$ref" in part else part
+    return {name: _inlined(item, definitions) for name, item in whole.items() if name != "$ref"}
