@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -133,6 +134,43 @@ def test_sweep_spares_other_jobs_and_strangers(run, tmp_path):
                     stranger.kill()
         job.result()
     assert is_gone(neighbour)
+
+
+def test_sweep_spares_a_service_that_started_a_program_with_our_variables(children, tmp_path):
+    [(name, mark)] = sweep.Mark(children.mark).added_to({}).items()
+    # macOS hides the variables of its own programs, such as sleep.
+    code = "import os, signal; print(os.getpid(), flush=True); signal.pause()"
+    script = f"{name}='{mark}' '{sys.executable}' -ISc '{code}' > pid & read -r _"
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script], cwd=tmp_path, stdin=subprocess.PIPE, start_new_session=True
+    ) as service:
+        program = pid_in(tmp_path / "pid")
+
+        sweep.sweep(children.mark)
+
+        assert (is_gone(program), service.poll()) == (True, None)
+
+
+def test_a_process_that_cannot_be_read_does_not_end_the_sweep(run, tmp_path, monkeypatch):
+    def environ(_):
+        raise SystemError
+
+    monkeypatch.setattr(psutil.Process, "environ", environ)
+    monkeypatch.setattr(sweep.Mark, "put_on", lambda *_: None)
+    other = f"({SETSID} /bin/sh -c 'echo $$ > other; exec sleep 60' &); until [ -s other ]; do :; done"
+    run(f"{other}; {SLEEPER} & {AWAIT_SLEEPER}")
+    os.killpg(pid_in(tmp_path / "other"), signal.SIGKILL)
+    assert is_gone(pid_in(tmp_path / "pid"))
+
+
+def test_a_low_limit_on_open_files_is_raised():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        with Children():
+            assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= 1024
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_end_of_the_run_ends_commands_on_other_threads(children, run, tmp_path):

@@ -1,6 +1,7 @@
 """Running a command so that nothing it starts outlives it."""
 
 import os
+import resource
 import selectors
 import signal
 import subprocess
@@ -23,6 +24,8 @@ _TICK_SEC = 0.2
 _CROWD = 8
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
+# macOS starts with 256, which about 30 jobs use up.
+_OPEN_FILES = 4096
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Children:
     """The processes of one run. Any thread may call `run`."""
 
     def __init__(self) -> None:
+        _allow_open_files()
         self.mark = uuid.uuid4().hex
         self._warden = Warden(self.mark)
         self._running: set[_Child] = set()
@@ -194,6 +198,13 @@ class _Child:
                 self.swept.set()
                 os.close(self._bell_rope)
                 self._on_change()
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _feed(descriptor: int, unsent: memoryview) -> memoryview:

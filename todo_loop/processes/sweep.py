@@ -23,6 +23,8 @@ _VARIABLE = "TODO_LOOP_MARKS"
 # Linux ignores this limit but hands it down, through `env -i` and past a program that overwrites its environ.
 _RLIMIT_LOCKS = 10
 _MARK_BITS = 30
+# On macOS, psutil 7.2 raises the last two for a process that is starting or leaving.
+UNREADABLE = (psutil.Error, OSError, SystemError)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Mark:
                 ignored = 0 if self.command else _MARK_BITS
                 if resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] >> ignored == self._limit >> ignored:
                     return True
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             return self._word in process.environ().get(_VARIABLE, "")
         return False
 
@@ -89,7 +91,7 @@ def end(mark: Mark, sessions: Collection[int] = (), elders: Collection[tuple[int
     warned: set[psutil.Process] = set()
     while found := _find(mark, sessions, elders, found):
         # The id of a session that has emptied may be given to a stranger.
-        sessions = {place.session for place in found.values()}
+        sessions = _sessions_of(found, sessions)
         waited = time.monotonic() - began
         if warned and waited >= GRACE_SEC:
             _send(found, signal.SIGKILL)
@@ -121,7 +123,7 @@ def _find(
         for pid, session in census() - seen:
             seen.add((pid, session))
             if session in sessions or (session != own_session and (pid, session) not in elders):
-                with suppress(psutil.Error):
+                with suppress(*UNREADABLE):
                     process = psutil.Process(pid)
                     if _alive(process):
                         others[process] = _Place(process.ppid(), session)
@@ -131,9 +133,23 @@ def _find(
     while kin:
         found |= {each: others.pop(each) for each in kin}
         parents = {each.pid for each in kin}
-        shared = {found[each].session for each in kin}
+        shared = _sessions_of(found, sessions)
         kin = [each for each, place in others.items() if place.parent in parents or place.session in shared]
     return found
+
+
+def _sessions_of(found: Mapping[psutil.Process, _Place], known: Collection[int]) -> set[int]:
+    """Not one that a stranger leads: a service, such as launchd, may start a program with our variables."""
+    ours = {*known, *(each.pid for each in found)}
+    return {each for each in {place.session for place in found.values()} if each in ours or _has_ended(each)}
+
+
+def _has_ended(pid: int) -> bool:
+    try:
+        # A session that began outside our container has the id 0.
+        return pid > 0 and not _alive(psutil.Process(pid))
+    except UNREADABLE as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 def _alive(process: psutil.Process) -> bool:
@@ -145,7 +161,7 @@ def _send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
     # Parents first, or a shell would go on to its next line when it saw its child die.
     for process in sorted(processes, key=lambda each: each.pid):
         # psutil refuses to signal a pid whose start time has changed.
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             process.send_signal(number)
 
 
