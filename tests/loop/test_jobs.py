@@ -97,6 +97,10 @@ def test_two_stories_that_pass_apart_and_fail_together_never_both_land(night, ag
     blocked = next(name for name, state in night.states.items() if state == "blocked")
     assert f"{blocked}.txt" in night.cli("diff", blocked).out
 
+    night.cli("set", blocked, "--state", "todo")
+    assert "fails before" not in night.run("--jobs", 2).out and night.states[blocked] != "done"
+    assert agent.sessions[2].resumed and agent.sessions[2].cwd in agent.sessions[2].prompt
+
 
 def test_the_users_edit_to_the_same_file_meanwhile_is_merged(night, agent):
     (night.root / "a").write_text(LINES)

@@ -48,7 +48,8 @@ class Closer:
             return None
         mended = aside.Outcome.NOT_NEEDED
         if settled.state == State.BLOCKED:
-            mended = aside.set_aside_if_red(run, story_id, record, task)
+            with self._sites.landing:
+                mended = aside.set_aside_if_red(run, story_id, record, task)
             if mended is aside.Outcome.CUT_SHORT:
                 return None
         story = run.books.edit(lambda editor: self._apply(editor, story_id, opened, settled))

@@ -8,6 +8,7 @@ from todo_loop.backlog.backlog import CHECKBOX, Backlog
 from todo_loop.backlog.story import Field, Language, Story, verify_commands
 from todo_loop.journal.events import Approved
 from todo_loop.journal.record import Record
+from todo_loop.loop.site import Site
 from todo_loop.masking import clipped, one_line
 from todo_loop.notes import note
 from todo_loop.rendering import render
@@ -27,7 +28,7 @@ def instructions() -> str:
 
 
 def story_prompt(
-    run: Run, backlog: Backlog, story: Story, record: Record, approval: Approved | None, conflicts: list[str]
+    run: Run, backlog: Backlog, story: Story, record: Record, approval: Approved | None, site: Site
 ) -> str:
     attempt, resumed = record.attempt, record.attempt.conversation is not None
     seconds = run.seconds_for(run.settings.limit_sec)
@@ -57,7 +58,8 @@ def story_prompt(
         note="" if resumed else note.for_prompt(run.project, story.id),
         replies=record.replies[-3:],
         feedback=attempt.feedback,
-        conflicts=conflicts,
+        conflicts=site.conflicts,
+        folder=site.cwd,
         approval=approval,
         approval_spent=not approval and record.approval is not None and record.approval_spent,
         may_split=may_split,
