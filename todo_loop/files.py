@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import secrets
 import stat
 from collections.abc import Callable, Iterator
@@ -9,6 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from todo_loop.errors import UserError
+
+LIMIT_MB = 20
+MB = 2**20
 
 
 def decode(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
@@ -21,10 +25,18 @@ def decode(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
         ) from None
 
 
-def read_text(path: Path) -> str:
-    """Return the text of a file that a person wrote, or nothing if there is no such file."""
+def read_bytes(path: Path, limit_mb: int = LIMIT_MB, *, fix: str = "Make it smaller.") -> bytes:
+    with path.open("rb") as file:
+        data = file.read(limit_mb * MB + 1)
+    if len(data) > limit_mb * MB:
+        raise UserError(f"{path} is larger than {limit_mb} MB.", fix=fix)
+    return data
+
+
+def read_text(path: Path, limit_mb: int = LIMIT_MB) -> str:
+    """Return the text of a file that a person wrote, with LF line ends, or nothing if there is no such file."""
     try:
-        return decode(path.read_bytes(), path)
+        return re.sub(r"\r\n?", "\n", decode(read_bytes(path, limit_mb), path))
     except (FileNotFoundError, NotADirectoryError):
         return ""
 

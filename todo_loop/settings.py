@@ -2,13 +2,16 @@
 
 import os
 import re
+import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date, time
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from todo_loop.errors import UserError, nearest
 from todo_loop.files import read_text
@@ -17,6 +20,10 @@ from todo_loop.project import Project
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(gt=0)]
 API_BUDGET = 20.0
+# As good as no limit, and still within what a system call can wait for and a date can hold.
+_MOST_SECONDS, _MOST_DAYS = 14 * 86_400, 36_500
+Seconds = Annotated[Positive, AfterValidator(lambda seconds: min(seconds, _MOST_SECONDS))]
+Days = Annotated[Positive, AfterValidator(lambda days: min(days, _MOST_DAYS))]
 
 
 class Settings(BaseModel):
@@ -39,15 +46,15 @@ class Settings(BaseModel):
     worktree_copy: list[str] = []
     """Ignored files to copy into each worktree, such as `.env`."""
 
-    limit_sec: Positive = 3600
+    limit_sec: Seconds = 3600
     """The time limit of one story session."""
-    startup_sec: Positive = 120
+    startup_sec: Seconds = 120
     """How long an agent may take to print its first event."""
-    silence_sec: Positive = 900
+    silence_sec: Seconds = 900
     """How long a session may print nothing."""
-    check_limit_sec: Positive = 1800
+    check_limit_sec: Seconds = 1800
     """The time limit of one check."""
-    hook_limit_sec: Positive = 600
+    hook_limit_sec: Seconds = 600
     """The time limit of one hook."""
     resplit_at: Count = 2
     """After this many interruptions, a fresh session is told to split the story."""
@@ -87,7 +94,7 @@ class Settings(BaseModel):
     """Make one commit for each checked story."""
     push: bool = False
     """Push those commits."""
-    keep_days: Positive = 30
+    keep_days: Days = 30
     """Logs, backups and the snapshots of finished stories are removed after this many days."""
 
     lens: str = ""
@@ -98,7 +105,7 @@ class Settings(BaseModel):
     """Refill, even with work waiting, and run no story."""
     refill_model: str = "default"
     """The model for `refill` and `plan`."""
-    refill_limit_sec: Positive = 2700
+    refill_limit_sec: Seconds = 2700
     """The time limit of one refill or plan session."""
     refill_max: Count = 30
     """The most stories that refills may add in one run."""
@@ -126,7 +133,7 @@ class Settings(BaseModel):
     """The Claude Code program for grading, if it differs from `claude`."""
     grade_codex: str = ""
     """The codex program for grading, if it differs from `codex`."""
-    grade_limit_sec: Positive = 1500
+    grade_limit_sec: Seconds = 1500
     """The time limit of one grading session."""
     grade_tag: str = ""
     """A word to put in the names of audit files."""
@@ -138,7 +145,7 @@ class Settings(BaseModel):
     """A batch covers only what was finished after this time."""
     grade_max: Annotated[int, Field(ge=0)] = 0
     """The most stories that one batch grades. 0 is no limit."""
-    grade_wait_sec: Positive = 7200
+    grade_wait_sec: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 7200
     """How long a batch waits for a run to end."""
     grade_no_wait: bool = False
     """Start a batch even while a run is going."""
@@ -149,7 +156,7 @@ class Settings(BaseModel):
         for pattern in patterns:
             try:
                 re.compile(pattern)
-            except re.error as error:
+            except (re.error, OverflowError) as error:
                 raise ValueError(f"{pattern!r} is not a regular expression ({error})") from None
         return patterns
 
@@ -163,7 +170,20 @@ _PROGRAMS = ("claude", "codex", "grade_claude", "grade_codex", "srt", "mcp_confi
 USER_ONLY = frozenset({"billing", "overage", "push", "notify", "inbox", *_PROGRAMS})
 # These hold credentials, so they are never copied or shown.
 SECRET = frozenset({"notify", "inbox"})
-OFF = frozenset({"0", "false", "no", "off"})
+OFF = frozenset({"0", "false", "f", "no", "n", "off", "none", "disabled"})
+# What 0 means for a setting that is not off by default.
+_WHEN_OFF = {name: _MOST_SECONDS for name in Settings.model_fields if name.endswith("_sec")} | {
+    "grade_wait_sec": 0,
+    "keep_days": _MOST_DAYS,
+    "resplit_at": sys.maxsize,
+    "jobs": 1,
+}
+_LIMIT_MB = 1
+# TOML 1.1 allows a time without seconds, and `tomllib` does not yet.
+_BARE_TIME = re.compile(r"(?mi)^([ \t]*(?:until|end)[ \t]*=[ \t]*)(\d\d?:\d\d)(?=[ \t]*(?:#|$))")
+# What TOML makes of "\bword" and "C:\tools".
+_MEANT_AS_BACKSLASH = re.compile(r"[\0\b\f\r]|\b[A-Z]:[\t\n]\w")
+_BACKSLASH = "Put text that has a backslash in single quotes: check = 'tools\\test.bat'"
 
 
 @dataclass(frozen=True)
@@ -196,13 +216,34 @@ def variable(name: str) -> str:
 
 
 def read_file(path: Path) -> dict[str, Any]:
+    """The file's values under the names of `Settings`, in whichever case and table they were written."""
+    text = _BARE_TIME.sub(r'\1"\2"', read_text(path, _LIMIT_MB).replace("\xa0", " "))
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = error if isinstance(error, tomllib.TOMLDecodeError) else "a value is too large or too deep"
         raise UserError(
-            f"{path} is not valid TOML: {error}.",
-            fix='Write one setting a line, with text in straight quotes: check = "make test"',
+            f"{path} is not valid TOML: {cause}.",
+            fix='Write one setting a line, with text in straight quotes: check = "make test"'
+            + (f"\n{_BACKSLASH}" if "\\" in text else ""),
         ) from None
+    values: dict[str, Any] = {}
+    for name, value in _entries(table):
+        if name in values:
+            raise UserError(f"{path} sets `{name}` twice.", fix="Remove one of the two.")
+        if any(_MEANT_AS_BACKSLASH.search(str(each)) for each in (value if type(value) is list else [value])):
+            raise UserError(f"{path}: a backslash in `{name}` was read as an escape.", fix=_BACKSLASH)
+        values[name] = value.isoformat() if isinstance(value, date | time) else value
+    return values
+
+
+def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name in ("tool", "todo_loop") and isinstance(value, dict):
+            yield from _entries(value)
+        else:
+            yield name, value
 
 
 def combine(files: SettingsFiles, flags: Mapping[str, object]) -> Settings:
@@ -213,27 +254,59 @@ def combine(files: SettingsFiles, flags: Mapping[str, object]) -> Settings:
             fix=f"Move it to {user_file()}, or set {variable(name)}.",
         )
     given = {name: value for name, value in flags.items() if value is not None}
-    user = _validated(files.user, f"{user_file()}: `{{name}}`")
-    project = _validated(files.project, "todo-loop.toml: `{name}`")
+    user = _validated(_as_meant(files.user), f"{user_file()}: `{{name}}`")
+    project = _validated(_as_meant(files.project), "todo-loop.toml: `{name}`")
     if user.get("sandbox"):
         project.pop("sandbox", None)
-    environment = _validated(_environment(), "{variable}")
+    environment = _validated(_as_meant(_environment()), "{variable}")
     if (user | environment).get("billing") == "api" and project.get("budget"):
         project["budget"] = min(project["budget"], user.get("budget") or API_BUDGET)
-    return Settings(**user | project | environment | _validated(given, "--{name}"))
+    values = user | project | environment | _validated(given, "--{name}")
+    settings = Settings(**values)
+    for name in ("budget", "story_budget") if settings.billing == "api" or settings.overage else ():
+        if name in values and not values[name]:
+            raise UserError(
+                f"`{name}` is 0, which could mean either no spending or no limit, and sessions cost money.",
+                fix="Give it an amount in USD, or remove it.",
+            )
+    return settings
 
 
 def _environment() -> dict[str, object]:
     values: dict[str, object] = {}
     for name, field in Settings.model_fields.items():
         if text := os.environ.get(variable(name), "").strip():
-            if field.annotation is bool:
-                values[name] = text.lower() not in OFF
-            elif get_origin(field.annotation) is list:
+            if field.annotation is bool and name not in USER_ONLY:
+                values[name] = _word(text) not in OFF
+            elif isinstance(field.default, list) and text != "0":
                 values[name] = [part.strip() for part in re.split(r"\n|,(?![^{]*})", text) if part.strip()]
             else:
                 values[name] = text
     return values
+
+
+def _word(text: str) -> str:
+    return normalize("NFKC", text).strip().lower()
+
+
+def _as_meant(values: Mapping[str, object]) -> dict[str, object]:
+    """A file's or the environment's values, without what is only a matter of typing."""
+    return {
+        name: _meant(name, value) if name in Settings.model_fields else value
+        for name, value in values.items()
+    }
+
+
+def _meant(name: str, value: object) -> object:
+    field = Settings.model_fields[name]
+    if value in (0, "0", "０") and (name in _WHEN_OFF or not field.default):
+        return _WHEN_OFF.get(name, field.default)
+    if isinstance(value, str) and isinstance(field.default, list):
+        return [value] if value.strip() else []
+    if isinstance(value, str) and field.annotation is not str:
+        return _word(value)
+    # As a number, `true` would pass for 1.
+    return "true" if value is True and field.annotation not in (bool, str) else value
 
 
 def _validated(values: Mapping[str, object], source: str) -> dict[str, Any]:
@@ -245,12 +318,15 @@ def _validated(values: Mapping[str, object], source: str) -> dict[str, Any]:
         for problem in error.errors():
             name = str(problem["loc"][0])
             where = source.replace("{name}", name).replace("{variable}", variable(name))
-            if problem["type"] == "extra_forbidden":
-                close = nearest(name.lower(), Settings.model_fields)
+            if problem["type"] == "extra_forbidden" and isinstance(problem["input"], dict):
+                causes.append(f"{where} is a table, and the settings have none.")
+                fixes.append(f"Remove the line [{name}], and keep the settings under it.")
+            elif problem["type"] == "extra_forbidden":
+                close = nearest(name.removeprefix("todo_loop_")[:100], Settings.model_fields)
                 causes.append(f"{where} is not a setting.")
                 fixes.append(f"Change `{name}` to `{close}`." if close else f"Remove `{name}`.")
             else:
-                shown = "that value" if name in SECRET else repr(problem["input"])
+                shown = "that value" if name in SECRET else repr(problem["input"])[:100]
                 causes.append(f"{where} cannot be {shown}: {problem['msg'].removeprefix('Value error, ')}.")
                 fixes.append(f"Correct `{name}`. {Settings.model_fields[name].description}")
         raise UserError("\n".join(causes), fix="\n".join(fixes)) from None

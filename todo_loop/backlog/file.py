@@ -16,8 +16,7 @@ from todo_loop.project import Project
 
 T = TypeVar("T")
 
-_LIMIT_MB = 20
-_LIMIT = _LIMIT_MB * 1024 * 1024
+_LIMIT = files.LIMIT_MB * files.MB
 _TRIES = 50
 
 
@@ -101,5 +100,5 @@ class TodoFile:
 
 def _too_large(verb: str) -> UserError:
     return UserError(
-        f"TODO.md {verb} larger than {_LIMIT_MB} MB.", fix="Move finished stories to another file."
+        f"TODO.md {verb} larger than {files.LIMIT_MB} MB.", fix="Move finished stories to another file."
     )

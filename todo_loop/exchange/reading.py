@@ -15,7 +15,6 @@ from todo_loop.exchange import checklists, json_backlogs, memory_notes
 from todo_loop.exchange.outline import blanked, without_front_matter
 from todo_loop.exchange.tasks import Document
 
-_LIMIT_MB = 20
 _BOX_AT_THE_MARGIN = re.compile(r"(?m)^(?:[-*+]|\d+[.)]) \[[ xX]\] ")
 # The fields that end a story as we write it, and to which no checklist belongs.
 _CLOSING = (
@@ -59,9 +58,7 @@ def file_text(path: Path) -> str:
     """The text with its byte-order mark, so that it can be written back."""
     if not path.is_file():
         raise UserError(f"There is no file {path}.", fix="Check the path.")
-    if path.stat().st_size > _LIMIT_MB * 1024 * 1024:
-        raise UserError(f"{path} is larger than {_LIMIT_MB} MB.", fix="Split it, and import each part.")
-    return files.decode(path.read_bytes(), path, "utf-8")
+    return files.decode(files.read_bytes(path, fix="Split it, and import each part."), path, "utf-8")
 
 
 def set_loose_boxes_apart(editor: Editor) -> None:
