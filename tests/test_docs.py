@@ -47,6 +47,8 @@ def test_the_demo_shows_a_whole_night_whatever_the_user_has_set(night):
 
     shown = (
         "SCRIPTED",
+        "Billing: nothing is spent.",
+        "  PATH=",
         "S-02 interrupted",
         "usage limit resets",
         "todo-loop approve S-04",

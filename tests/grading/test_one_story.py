@@ -110,7 +110,8 @@ def test_a_missing_grader_is_named_with_its_fix(night, agent):
     night.write(DONE)
     os.environ["TODO_LOOP_GRADE_CLAUDE"] = str(night.root / "nowhere")
     said = night.cli("grade", "S-01")
-    assert (said.code, "npm install" in said.out, agent.sessions) == (2, True, [])
+    assert (said.code, "`grade_claude`" in said.out, agent.sessions) == (2, True, [])
+    assert "TODO_LOOP_CLAUDE" not in said.text
 
 
 @pytest.mark.parametrize(

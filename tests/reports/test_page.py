@@ -11,6 +11,7 @@ from tests.reports.sample import ITEMS, STAMP, Night, varied_night
 from tests.support.git import make_repository
 from todo_loop.journal import events
 from todo_loop.processes import lock
+from todo_loop.refill.refill import NOTHING_NEW
 from todo_loop.reports import store
 from todo_loop.reports.gather import gather
 from todo_loop.reports.page import headline, page
@@ -192,6 +193,7 @@ def test_a_grade_and_an_undo_from_the_morning_after_are_shown(sample):
     sample.journal.append(events.Reverted("undo", [], ""), "S-01")
 
     assert "Failed its grade Undone" in text(sample)
+    assert "1 failed its grade." in text(sample)
     assert "Nothing is retried." in text(sample)
 
 
@@ -228,6 +230,14 @@ def test_an_urgent_discovery_comes_before_the_counts(sample):
     sample.journal.append(events.Flagged("The backups are empty."), "S-01")
 
     assert "Urgent · S-01 The backups are empty. 0 Done" in text(sample)
+
+
+def test_a_japanese_report_says_in_japanese_that_a_refill_found_nothing(sample):
+    sample.language = "ja"
+    sample.story("S-01")
+    sample.journal.append(events.Refilled("refill", "fail", reason=NOTHING_NEW))
+
+    assert "追加なし: 新しいストーリーが見つかりませんでした" in text(sample)
 
 
 def test_a_refill_has_a_card_for_each_idea_and_says_which_pass_failed(sample):

@@ -35,7 +35,7 @@ _NO_RESULTS = _Results(set(), {})
 @app.command()
 def add(
     context: typer.Context,
-    title: Annotated[str, typer.Argument(help="What to do, in a line.", show_default=False)],
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="What to do, in a line.", show_default=False)],
     state: Annotated[str, typer.Option(help="The state to begin in.")] = "todo",
     scope: options.Scope = None,
     done_when: options.DoneWhen = None,

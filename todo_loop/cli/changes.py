@@ -1,12 +1,13 @@
 """One story's change: `diff`, `undo` and `redo`."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from todo_loop.books.books import Books
-from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
+from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell
 from todo_loop.errors import Exit
 from todo_loop.masking import printable
 from todo_loop.steering import reverting
@@ -37,7 +38,8 @@ def diff(
         for line in printable(patch.decode(errors="replace")).splitlines():
             typer.secho(line, fg=_COLOURS.get(line[:1]))
     else:
-        sys.stdout.buffer.write(patch)
+        with suppress(BrokenPipeError):
+            sys.stdout.buffer.write(patch)
 
 
 @app.command()
@@ -45,25 +47,24 @@ def undo(
     context: typer.Context,
     story_id: StoryId,
     reason: Annotated[list[str] | None, typer.Argument(help="Why. Later refills are told.")] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Take back one story's change, and keep everything else."""
     books = _books(context)
     undone = reverting.undo(books, story_id, " ".join(reason or ()))
-    _show(books, undone, "Took back")
-    if undone.dependents:
-        say(f"These depend on it: {', '.join(f'{each.id} ({each.state})' for each in undone.dependents)}.")
-    say(f"{undone.story.id} is now blocked. `todo-loop redo {undone.story.id}` brings it back.")
-    _leave(undone)
+    story = undone.story.id
+    dependents = ", ".join(f"{each.id} ({each.state})" for each in undone.dependents)
+    outcome = f"These depend on it: {dependents}.\n" if dependents else ""
+    outcome += f"{story} is now blocked. `todo-loop redo {story}` brings it back."
+    _conclude(books, undone, "Took back", outcome, as_json=as_json)
 
 
 @app.command()
-def redo(context: typer.Context, story_id: StoryId) -> None:
+def redo(context: typer.Context, story_id: StoryId, as_json: JsonFlag = False) -> None:
     """Bring back a change that was undone or set aside."""
     books = _books(context)
     redone = reverting.redo(books, story_id)
-    _show(books, redone, "Brought back")
-    say(f"{redone.story.id} is {redone.story.state}.")
-    _leave(redone)
+    _conclude(books, redone, "Brought back", f"{redone.story.id} is {redone.story.state}.", as_json=as_json)
 
 
 def _books(context: typer.Context) -> Books:
@@ -71,18 +72,25 @@ def _books(context: typer.Context) -> Books:
     return invocation(context).books
 
 
-def _show(books: Books, reversion: reverting.Reversion, verb: str) -> None:
-    applied = reversion.applied
-    say(f"{verb} {reversion.story.id}{':' if applied.files else '.'}")
-    for path in applied.files:
-        say(f"  {path}")
-    if applied.files and applied.saved.is_dir() and any(applied.saved.iterdir()):
-        say(f"What that displaced is saved in {books.project.short(applied.saved)}.")
-
-
-def _leave(reversion: reverting.Reversion) -> None:
-    if left := reversion.applied.left:
-        say(
-            f"These were edited meanwhile and left alone: {', '.join(map(str, left))}. Run the command again."
-        )
+def _conclude(
+    books: Books, reversion: reverting.Reversion, verb: str, outcome: str, *, as_json: bool
+) -> None:
+    story, applied = reversion.story, reversion.applied
+    files, left = list(map(str, applied.files)), list(map(str, applied.left))
+    displaced = files and applied.saved.is_dir() and any(applied.saved.iterdir())
+    lines = [f"{verb} {story.id}{':' if files else '.'}", *(f"  {path}" for path in files)]
+    lines += [f"What that displaced is saved in {books.project.short(applied.saved)}."] if displaced else []
+    lines.append(outcome)
+    if left:
+        lines.append(f"These were edited meanwhile and left alone: {', '.join(left)}. Run the command again.")
+    facts = {
+        "id": story.id,
+        "state": story.state,
+        "files": files,
+        "left": left,
+        "saved": str(applied.saved) if displaced else None,
+        "dependents": [each.id for each in reversion.dependents],
+    }
+    tell("\n".join(lines), facts, as_json=as_json)
+    if left:
         raise typer.Exit(Exit.FAILED)

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,13 @@ def invocation(context: typer.Context) -> Invocation:
 
 
 def say(text: str = "") -> None:
+    """A reader that has seen enough, as `head` has, changes neither what the command does nor its exit code."""
+    with suppress(BrokenPipeError):
+        stream(text)
+
+
+def stream(text: str) -> None:
+    """For a command that only follows something, and so ends with its reader."""
     # In one piece, as jobs speak from several threads.
     print(printable(text) + "\n", end="", flush=True)
 
@@ -61,4 +69,12 @@ def warn(text: str) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False))
+    with suppress(BrokenPipeError):
+        print(json.dumps(value, ensure_ascii=False))
+
+
+def tell(text: str, facts: object, *, as_json: bool) -> None:
+    if as_json:
+        show_json(facts)
+    else:
+        say(text)

@@ -1,14 +1,15 @@
 """Answering what waits for the user: `approve`, `reject` and `answer`."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from todo_loop.backlog.story import Field, Story
+from todo_loop.backlog.story import Field, State, Story
 from todo_loop.books import setup
 from todo_loop.books.books import Books
-from todo_loop.cli.context import StoryId, invocation, say
+from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell, warn
 from todo_loop.errors import UserError
 from todo_loop.guards.commands import Grant
 from todo_loop.journal.events import Released, Reworded
@@ -17,6 +18,7 @@ from todo_loop.steering import decisions
 from todo_loop.steering.identity import require_user
 
 app = typer.Typer()
+Show = Callable[[str], None]
 
 
 @app.command()
@@ -34,6 +36,7 @@ def approve(
         typer.Option("--settings", help="Accept the settings, hooks and checks that changed in a session."),
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, and approve nothing.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Allow a story's effects, once."""
     books = _books(context)
@@ -41,20 +44,15 @@ def approve(
         raise UserError(
             "Name what to approve.", fix="Give a story's ID, or --settings. See `todo-loop status`."
         )
+    # With --json too, a person sees what they approve.
+    show = warn if as_json else say
+    facts: dict[str, object] = {"dry_run": dry_run}
     if settings:
-        _approve_settings(books, dry_run=dry_run)
+        facts["settings"] = _approve_settings(books, show, dry_run=dry_run)
     if story_id:
-        story, grants = decisions.request_of(books, story_id)
-        grants, effects = _grants(allow) if allow else grants, story.value(Field.EFFECTS)
-        say(f"{story.id} {story.title}\nEffects:")
-        say("\n".join(f"  {line}" for line in effects.splitlines()) or "  none are named")
-        say(f"Guards lifted: {', '.join(grants) or 'none'}")
-        _point_out_rewording(books, story)
-        if set(grants) - {Grant.COMMIT, Grant.TAG} and books.settings().sandbox:
-            say("`sandbox` is on, so the session can reach only what Claude Code's sandbox settings allow.")
-        if not dry_run:
-            decisions.approve(books, story.id, effects, grants)
-            say(f"Approved, for one session. {_next(books)}")
+        facts |= _approve_story(books, story_id, allow, show, dry_run=dry_run)
+    if as_json:
+        show_json(facts)
 
 
 @app.command()
@@ -62,28 +60,52 @@ def reject(
     context: typer.Context,
     story_id: StoryId,
     reason: Annotated[list[str] | None, typer.Argument(help="Why. Later refills are told.")] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Refuse a story's request, and cancel the story."""
     books = _books(context)
     story = decisions.reject(books, story_id, " ".join(reason or ()))
-    say(f"{story.id} is cancelled. Any local work stays; `todo-loop undo {story.id}` takes it back.")
-    if dependents := books.read().dependents(story):
-        say(f"These depend on it: {', '.join(each.id for each in dependents)}.")
+    text = f"{story.id} is cancelled. Any local work stays; `todo-loop undo {story.id}` takes it back."
+    if dependents := [each.id for each in books.read().dependents(story)]:
+        text += f"\nThese depend on it: {', '.join(dependents)}."
+    tell(text, {"id": story.id, "state": State.CANCELLED, "dependents": dependents}, as_json=as_json)
 
 
 @app.command()
 def answer(
-    context: typer.Context, story_id: StoryId, text: Annotated[list[str], typer.Argument(help="Your answer.")]
+    context: typer.Context,
+    story_id: StoryId,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Your answer.")],
+    as_json: JsonFlag = False,
 ) -> None:
     """Answer a story's question. Its next session is told."""
     books = _books(context)
     story = decisions.answer(books, story_id, " ".join(text))
-    say(f"{story.id} is {story.state}, and its next session gets your answer. {_next(books)}")
+    outcome = f"{story.id} is {story.state}, and its next session gets your answer. {_next(books)}"
+    tell(outcome, {"id": story.id, "state": story.state}, as_json=as_json)
 
 
 def _books(context: typer.Context) -> Books:
     require_user(invocation(context).project)
     return invocation(context).books
+
+
+def _approve_story(
+    books: Books, story_id: str, allow: list[str] | None, show: Show, *, dry_run: bool
+) -> dict[str, object]:
+    story, grants = decisions.request_of(books, story_id)
+    grants, effects = _grants(allow) if allow else grants, story.value(Field.EFFECTS)
+    show(f"{story.id} {story.title}\nEffects:")
+    show("\n".join(f"  {line}" for line in effects.splitlines()) or "  none are named")
+    show(f"Guards lifted: {', '.join(grants) or 'none'}")
+    _point_out_rewording(books, story)
+    if set(grants) - {Grant.COMMIT, Grant.TAG} and books.settings().sandbox:
+        show("`sandbox` is on, so the session can reach only what Claude Code's sandbox settings allow.")
+    if not dry_run:
+        decisions.approve(books, story.id, effects, grants)
+        show(f"Approved, for one session. {_next(books)}")
+    state = story.state if dry_run else State.APPROVED
+    return {"id": story.id, "state": state, "effects": effects, "grants": grants}
 
 
 def _point_out_rewording(books: Books, story: Story) -> None:
@@ -108,16 +130,17 @@ def _grants(words: list[str]) -> list[str]:
     return sorted(names)
 
 
-def _approve_settings(books: Books, *, dry_run: bool) -> None:
+def _approve_settings(books: Books, show: Show, *, dry_run: bool) -> list[str]:
     pending = books.pending(books.read())
     for key, (trusted, now) in pending.items():
-        say(f"{setup.describe(key)}:\n  was: {_shown(trusted)}\n  now: {_shown(now)}")
+        show(f"{setup.describe(key)}:\n  was: {_shown(trusted)}\n  now: {_shown(now)}")
         if not dry_run:
             books.journal.append(Released(key, now))
     if not pending:
-        say("No change waits for approval.")
+        show("No change waits for approval.")
     elif not dry_run:
-        say("Approved. Hooks and checks count at once, and settings from the next run.")
+        show("Approved. Hooks and checks count at once, and settings from the next run.")
+    return [setup.describe(key) for key in pending]
 
 
 def _shown(value: str | None) -> str:

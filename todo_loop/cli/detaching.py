@@ -1,10 +1,12 @@
 """`run --detach`: the same command again, in a session of its own."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 
 from todo_loop.books.books import Books
 from todo_loop.cli.context import say, warn
@@ -12,6 +14,7 @@ from todo_loop.processes import lock
 from todo_loop.runs import live
 
 _CHILD = "TODO_LOOP_DETACHED"
+_PROGRESS = re.compile(r"\d\d:\d\d:\d\d ")
 
 
 def is_the_child() -> bool:
@@ -38,12 +41,17 @@ def detach(books: Books, arguments: Sequence[str]) -> int:
         time.sleep(0.01)
     with output.open("rb") as file:
         file.seek(start)
-        (warn if child.returncode else say)(file.read().decode(errors="replace").rstrip())
+        said = file.read().decode(errors="replace").rstrip()
     if not now or now.pid != child.pid:
+        (warn if child.returncode else say)(said)
         return child.wait()
     say(f"Running in the background, as pid {now.pid}.")
     say(f"  First:  {now.first or 'no story is ready'}")
     say(f"  Ends:   {now.ends}")
     say(f"  Follow: todo-loop watch, or {project.short(output)}")
     say("  Stop:   todo-loop stop")
+    # What it said before it set to work may need an answer while someone is still there.
+    for line in takewhile(lambda line: not _PROGRESS.match(line), said.splitlines()):
+        if now.ends not in line:
+            say(line)
     return 0

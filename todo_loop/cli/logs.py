@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from todo_loop.agents.transcript import readable
+from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.story import canonical_id
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json
+from todo_loop.cli.context import JsonFlag, invocation, say, show_json, stream
 from todo_loop.errors import UserError
 from todo_loop.journal.events import SessionStarted
 from todo_loop.journal.store import Entry, Journal
@@ -33,8 +34,10 @@ def logs(
     name = story and canonical_id(story)
     if story and not name:
         raise UserError(f"{story!r} is not a story's ID.", fix="Write it like S-07. See `todo-loop list`.")
-    with closing(Journal(here.project, here.clock)) as journal, suppress(KeyboardInterrupt):
+    with closing(Journal(here.project, here.clock)) as journal, suppress(KeyboardInterrupt, BrokenPipeError):
         sessions = journal.find(SessionStarted, story=name, last=-1 if name else 1)
+        if name and not sessions:
+            TodoFile(here.project).read().require(name)
         readers = [_Reader(entry, here.project.root / entry.event.log) for entry in sessions]
         if as_json:
             show_json([{"story": r.story, "log": str(r.path), "lines": list(r.new_lines())} for r in readers])
@@ -73,8 +76,8 @@ def _show(journal: Journal, story: str | None, readers: list[_Reader], *, follow
             for line in reader.new_lines():
                 if reader is not shown:
                     shown = reader
-                    say(f"== {reader.story or reader.entry.event.role} · {project.short(reader.path)}")
-                say(line)
+                    stream(f"== {reader.story or reader.entry.event.role} · {project.short(reader.path)}")
+                stream(line)
         if not going:
             if readers and not shown:
                 say("The log is empty, or it was removed after `keep_days`.")

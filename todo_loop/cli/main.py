@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,7 +16,12 @@ from todo_loop.cli.table import Commands
 from todo_loop.clock import Clock, SystemClock
 from todo_loop.errors import Exit, UserError
 
-app = typer.Typer(cls=Commands, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Commands,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -62,4 +68,9 @@ def console() -> None:
     gc.set_threshold(50_000)
     code = main(sys.argv[1:], SystemClock())
     gc.freeze()
+    try:
+        print(end="", flush=True)
+    except BrokenPipeError:
+        # Python would try once more at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(code)

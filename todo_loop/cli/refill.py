@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from todo_loop import files
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
+from todo_loop.cli.context import JsonFlag, invocation, say, show_json, tell, warn
 from todo_loop.errors import UserError, nearest
 from todo_loop.masking import one_line
 
@@ -36,7 +36,7 @@ def refill(
             metavar="NAME", help="Add a pass to every refill: a bundled lens, or a name for --lens."
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the list of lenses as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the lenses or the dry run as JSON.")] = False,
 ) -> None:
     """Look at the project through a lens, and add the best next work as stories."""
     from todo_loop.refill import lenses
@@ -44,9 +44,10 @@ def refill(
     if list_lenses:
         _list_lenses(as_json)
         return
-    if as_json:
+    if as_json and not dry:
         raise UserError(
-            "--json goes with --list-lenses.", fix="See new stories with `todo-loop list --json`."
+            "--json goes with --list-lenses or --dry-run.",
+            fix="See new stories with `todo-loop list --json`.",
         )
     books = _books(context)
     if lens and lenses.look_up(books, lens.strip()).kind == "missing":
@@ -58,7 +59,7 @@ def refill(
         raise lenses.no_lens()
     from todo_loop.cli.run import start
 
-    start(context, {"refill_only": True, "lens": lens, "dry": dry or None})
+    start(context, {"refill_only": True, "lens": lens, "dry": dry or None}, as_json=as_json)
 
 
 def _list_lenses(as_json: bool) -> None:
@@ -178,6 +179,7 @@ def add_item(
     context: typer.Context,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="What went wrong, or what is missing.")],
     kind: Annotated[str, typer.Option(help="A word to group it under.")] = "",
+    as_json: JsonFlag = False,
 ) -> None:
     """Add an item for the next refill to consider."""
     from todo_loop.refill.ledger import Ledger
@@ -185,7 +187,8 @@ def add_item(
 
     books = _books(context)
     require_user(books.project)
-    say(f"Added {Ledger(books).add(' '.join(text), kind)}")
+    id = Ledger(books).add(" ".join(text), kind)
+    tell(f"Added {id}", {"id": id}, as_json=as_json)
 
 
 @ledger.command("resolve")
@@ -193,6 +196,7 @@ def resolve_item(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID", help="An item, such as M-1a2b3c4d.")],
     why: Annotated[str, typer.Option(help="The reason, for the record.")] = "resolved by the user",
+    as_json: JsonFlag = False,
 ) -> None:
     """Close an item for good."""
     from todo_loop.refill.ledger import Ledger
@@ -200,7 +204,8 @@ def resolve_item(
 
     books = _books(context)
     require_user(books.project)
-    say(f"Resolved {Ledger(books).resolve(id, why)}")
+    id = Ledger(books).resolve(id, why)
+    tell(f"Resolved {id}", {"id": id}, as_json=as_json)
 
 
 def _books(context: typer.Context) -> "Books":

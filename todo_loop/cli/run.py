@@ -1,13 +1,14 @@
 """The `run` command."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import typer
 
-from todo_loop.cli.context import invocation, say
+from todo_loop.cli.context import invocation, say, tell
+from todo_loop.errors import UserError
 
 app = typer.Typer()
 
@@ -28,7 +29,9 @@ def run(
     detach: Annotated[bool, typer.Option("--detach", help="Go on in the background.")] = False,
     no_refill: Annotated[bool, typer.Option("--no-refill", help="Add no stories.")] = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
-    lens: Annotated[str | None, typer.Option(help="Refill through this lens.")] = None,
+    lens: Annotated[
+        str | None, typer.Option("--lens", metavar="LENS", help="Refill through this lens.")
+    ] = None,
     grade: Annotated[bool, typer.Option("--grade", help="Have a second model grade each story.")] = False,
     commit: Annotated[bool, typer.Option("--commit", help="Commit each checked story.")] = False,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="Spend at most this.")] = None,
@@ -38,6 +41,7 @@ def run(
     retry_now: Annotated[
         bool, typer.Option("--retry-now", help="Try at once, even if a limit is known.")
     ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the dry run as JSON.")] = False,
 ) -> None:
     """Work on the next story, or on as many as the flags allow."""
     switches = {
@@ -54,7 +58,7 @@ def run(
         "reserve": reserve,
         **{name: on or None for name, on in switches.items()},
     }
-    start(context, flags, everything=everything, retry_now=retry_now, detach=detach)
+    start(context, flags, everything=everything, retry_now=retry_now, detach=detach, as_json=as_json)
 
 
 def start(
@@ -64,6 +68,8 @@ def start(
     everything: bool = False,
     retry_now: bool = False,
     detach: bool = False,
+    as_json: bool = False,
+    reword: Callable[[str], str] = str,
 ) -> None:
     from todo_loop.books.books import Books
     from todo_loop.cli import detaching
@@ -71,12 +77,17 @@ def start(
     from todo_loop.steering.identity import require_user
 
     here = invocation(context)
-    books = Books(here.project, here.clock, _log)
+    books = Books(here.project, here.clock, lambda text: _log(reword(text)))
     settings, window = night.prepare(books, flags, everything=everything)
     if settings.dry:
-        for line in announcing.dry_run(books, settings, window):
-            say(line)
+        forecast = announcing.Forecast(books, settings, window)
+        tell("\n".join(forecast.lines()), forecast.as_json(), as_json=as_json)
         return
+    if as_json:
+        raise UserError(
+            "--json goes with --dry-run.",
+            fix="For what came of the work, use `todo-loop status --json` or `todo-loop list --json`.",
+        )
     require_user(here.project)
     if detach and not detaching.is_the_child():
         raise typer.Exit(detaching.detach(books, here.arguments))
@@ -89,6 +100,6 @@ def start(
 
 
 def _log(text: str) -> None:
-    """A reader that has gone away, or a full disk, is no reason to end the night."""
+    """A terminal that has gone away, or a full disk, is no reason to end the night."""
     with suppress(OSError):
         say(text)

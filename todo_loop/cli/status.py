@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json
+from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, stream
+from todo_loop.grading import verdicts
 from todo_loop.masking import one_line
 from todo_loop.processes.lock import is_held
 from todo_loop.runs import live
@@ -37,7 +38,7 @@ def watch(context: typer.Context) -> None:
     """Follow the run until it ends. Ctrl-C leaves it going."""
     here = invocation(context)
     project = here.project
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, BrokenPipeError):
         if sys.stdout.isatty():
             from todo_loop.cli.view import following
 
@@ -47,7 +48,7 @@ def watch(context: typer.Context) -> None:
         shown = None
         while is_held(project.root):
             if (now := live.read(project)) and (steps := _steps(now)) != shown:
-                say(shown := steps)
+                stream(shown := steps)
             time.sleep(0.5)
         say("\n".join(_lines(_facts(here), here.clock.now())))
 
@@ -69,7 +70,7 @@ def stop(
 
 
 def _facts(here: Invocation) -> dict[str, Any]:
-    facts = read_status(here.project, here.clock)
+    facts = read_status(here.project, here.clock, verdicts.disputed)
     facts["problems"] += missed(here.project, here.clock.now())
     return facts
 
@@ -81,9 +82,13 @@ def _steps(now: live.Now) -> str:
 
 def _lines(facts: dict[str, Any], now: datetime) -> Iterator[str]:
     yield from _run(facts, now)
-    counts = [f"{count} {state}" for state, count in facts["counts"].items() if count]
-    unverified = f" ({facts['unverified']} of the done are unverified)" if facts["unverified"] else ""
-    yield f"Stories: {', '.join(counts) or 'none'}{unverified}."
+    remarks = {"done": f" ({facts['unverified']} unverified)"} if facts["unverified"] else {}
+    counts = [f"{count} {state}{remarks.get(state, '')}" for state, count in facts["counts"].items() if count]
+    yield (
+        f"Stories: {', '.join(counts)}." if counts else 'Stories: none. Add one with `todo-loop add "TITLE"`.'
+    )
+    if facts["disputed"]:
+        yield verdicts.dispute(facts["disputed"])
     used = facts["weekly_quota_used"]
     yield f"Weekly quota: {'unknown, as the agent has given no figure' if used is None else f'{used:.0%} used'}."
     if facts["sessions"]:
@@ -133,9 +138,8 @@ def _session(session: dict[str, Any], now: datetime) -> str:
     facts += [f"${session['cost']:.2f}"] if session["cost"] else []
     facts += [f"denied: {len(session['denials'])}"] if session["denials"] else []
     outcome = ": ".join(filter(None, (session["state"], one_line(session["reason"], 80)))) or "ended"
-    return (
-        f"  {_when(session['at'], now)} {session['story'] or session['role']} {outcome} ({', '.join(facts)})"
-    )
+    name = " ".join(filter(None, (session["story"], session["role"].removeprefix("story"))))
+    return f"  {_when(session['at'], now)} {name} {outcome} ({', '.join(facts)})"
 
 
 def _when(moment: str, now: datetime) -> str:

@@ -15,8 +15,9 @@ from todo_loop.cli import story_options as options
 from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
 from todo_loop.errors import UserError
 from todo_loop.grading import verdicts
-from todo_loop.journal.events import Noticed
+from todo_loop.journal.events import Graded, Noticed
 from todo_loop.journal.record import Record
+from todo_loop.masking import one_line
 from todo_loop.steering.identity import require_user
 from todo_loop.times import duration, when
 
@@ -90,11 +91,14 @@ def _facts(books: Books, backlog: Backlog, story: Story) -> dict[str, Any]:
         }
         for entry in record.sessions
     ]
+    grade = verdicts.latest(books.journal, backlog).get(story.id)
+    gradings = [entry.event for entry in books.journal.find(Graded, story=story.id)]
     return backlog.as_json(story) | {
         "waiting": why_waiting(backlog, story),
         "verified": bool(record.proof),
         "proof": record.proof,
-        "grade": verdicts.latest(books.journal, backlog).get(story.id),
+        "grade": grade,
+        "findings": next((each.findings for each in reversed(gradings) if each.verdict == grade), None),
         "changed_nothing": record.changed_nothing,
         "interruptions": record.attempt.interruptions,
         "cost": record.cost,
@@ -112,7 +116,9 @@ def _lines(story: Story, facts: dict[str, Any], now: datetime) -> Iterator[str]:
     elif story.state is State.DONE:
         yield "Unverified: no check proved it."
     if facts["grade"]:
-        yield f"Grade: {facts['grade']}."
+        yield f"Grade: {facts['grade']}. {one_line(facts['findings'] or '', 600)}".rstrip()
+    if facts["grade"] == "mismatch" and story.state is State.DONE:
+        yield f"If the grader is right: todo-loop set {story.id} --state todo, or todo-loop undo {story.id}"
     if facts["changed_nothing"]:
         yield "It changed no file."
     if story.state in (State.TODO, State.DOING, State.APPROVED):

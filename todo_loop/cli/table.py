@@ -72,3 +72,26 @@ class Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         options["commands"] = _Table()
         super().__init__(**options)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        command = super().get_command(ctx, cmd_name)
+        if command:
+            _name_values(command, ctx)
+        return command
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _name_options(self, ctx)
+        super().format_help(ctx, formatter)
+
+
+def _name_values(command: Any, context: Any) -> None:
+    _name_options(command, context)
+    for inner in getattr(command, "commands", {}).values():
+        _name_values(inner, context)
+
+
+def _name_options(command: Any, context: Any) -> None:
+    """Left alone, the help shows Python's types: `--json <bool>` and `--verify <list[str]>`."""
+    for option in command.get_params(context):
+        if option.param_type_name == "option" and (option.is_flag or option.multiple):
+            option.metavar = option.metavar or ("" if option.is_flag else "VALUE")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.padding import Padding
 from rich.panel import Panel
@@ -21,7 +21,14 @@ from todo_loop.times import duration, when
 @contextmanager
 def following(read: Callable[[], Now | None], clock: Clock) -> Iterator[None]:
     """Lines that are printed meanwhile scroll above it."""
-    with Live(get_renderable=lambda: _picture(read(), clock.now()), transient=True, refresh_per_second=1):
+    # The terminal wraps those lines itself, so that a path in one can be copied whole.
+    console = Console(soft_wrap=True)
+    with Live(
+        console=console,
+        get_renderable=lambda: _picture(read(), clock.now()),
+        transient=True,
+        refresh_per_second=1,
+    ):
         yield
 
 
@@ -37,7 +44,7 @@ def _picture(now: Now | None, moment: datetime) -> RenderableType:
         parts.append(_line(f"Goes on in {left}, at {when(resume_at, moment)}", "bold yellow"))
     cost = now.cost + sum(task.cost or 0 for task in now.tasks)
     ends = "stops after the current session" if now.stopping else f"ends {now.ends}"
-    parts.append(_line(f"${cost:.2f} so far · {ends}", "dim"))
+    parts.append(Text(f"${cost:.2f} so far · {ends}", "dim", no_wrap=False, overflow="fold"))
     # The terminal echoes ^C at the cursor, which on a full line would push the picture out of place.
     return Group(Panel(Group(*parts), title="todo-loop", title_align="left", border_style="blue"), Text())
 

@@ -76,7 +76,8 @@ def grade_all(
                 books.say(f"{story} was not graded: {error.cause} {error.fix}")
                 refused += 1
                 continue
-            say("\n".join(grading.lines()))
+            explained = any(each.opinion.grader.instead for each in gradings[:-1])
+            say("\n".join(grading.lines(explained=explained)))
             if grading.opinion.trouble in ("later", "unusable") or len(gradings) == settings.grade_max:
                 break
     if refused and not gradings:

@@ -7,6 +7,7 @@ from typing import Literal
 from todo_loop.agents import codex_home, endings
 from todo_loop.agents.launcher import Launcher
 from todo_loop.agents.messages import is_out_of_credit
+from todo_loop.agents.programs import CLAUDE
 from todo_loop.agents.session import Ability, Outcome
 from todo_loop.grading import prompt
 from todo_loop.grading.case import Case
@@ -88,12 +89,21 @@ def _ask(run: Run, case: Case, grader: Grader) -> Opinion:
     activity = outcome.activity
     thread = activity.conversation if grader.agent == "codex" else None
     return replace(
-        _judge(grader, outcome),
+        _judge(grader, _naming_the_setting(run, outcome)),
         seconds=outcome.seconds,
         tool_calls=activity.tool_calls,
         identity=codex_home.version_of(thread) if thread else activity.model,
         log=request.log,
     )
+
+
+def _naming_the_setting(run: Run, outcome: Outcome) -> Outcome:
+    """The usual advice names the workers' program, which is not the one at fault."""
+    ending = outcome.ending
+    if run.settings.grade_claude and isinstance(ending, endings.Unusable) and ending.fix == CLAUDE.install:
+        fix = "Correct `grade_claude` (TODO_LOOP_GRADE_CLAUDE), or remove it."
+        return replace(outcome, ending=replace(ending, fix=fix))
+    return outcome
 
 
 def _kept_back(run: Run, grader: Grader) -> Opinion | None:

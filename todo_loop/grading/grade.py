@@ -1,7 +1,7 @@
 """Grading one story: ask the grader, keep the audit, and act on a mismatch."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from todo_loop import files
@@ -30,11 +30,11 @@ class Grading:
     audit: Path
     reopened: bool
 
-    def lines(self) -> list[str]:
+    def lines(self, *, explained: bool = False) -> list[str]:
+        """Why it is not codex that grades needs to be `explained` only once."""
         story, opinion = self.case.story.id, self.opinion
-        said = (
-            [f"{story} is graded by {opinion.grader.model}: {why}"] if (why := opinion.grader.instead) else []
-        )
+        why = "" if explained else opinion.grader.instead
+        said = [f"{story} is graded by {opinion.grader.model}: {why}"] if why else []
         if opinion.verdict != "pass" and opinion.findings:
             said.append(f"{story}: {one_line(opinion.findings.splitlines()[0], 600)}")
         if self.reopened:
@@ -79,11 +79,13 @@ def grade_in_run(run: Run, story_id: str) -> bool:
             return True
         digest, opinion = _digest(books, case), examine(run, case)
         if opinion.trouble == "later":
-            books.say(f"{story_id} is not graded yet. {one_line(opinion.findings)}")
+            run.log(f"{story_id} is not graded yet. {one_line(opinion.findings)}")
             return False
+        earlier = run.journal.find(Graded, run=run.stamp, last=1)
         grading = _record(run, case, opinion, digest, note=True, tag=run.settings.grade_tag)
-        for line in grading.lines():
-            books.say(line)
+        shown = replace(grading, audit=Path(run.project.short(grading.audit)))
+        for line in shown.lines(explained=any(each.event.grader != "codex" for each in earlier)):
+            run.log(line)
     except (UserError, OSError) as error:
         fix = f" {error.fix}" if isinstance(error, UserError) else ""
         books.notice(f"{story_id} was not graded: {error}{fix}", story_id)

@@ -1,6 +1,7 @@
 """Each story's standing verdict."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Literal
 
 from todo_loop.backlog.backlog import Backlog
@@ -8,6 +9,7 @@ from todo_loop.backlog.story import Field, State, Story
 from todo_loop.journal.store import Journal
 
 Verdict = Literal["pass", "mismatch", "undecidable"]
+_MOST_NAMED = 10
 
 
 def claim_of(story: Story, state: State) -> str:
@@ -18,6 +20,15 @@ def claim_of(story: Story, state: State) -> str:
 def latest(journal: Journal, backlog: Backlog) -> dict[str, str]:
     """A failed try never hides a real verdict."""
     return {story: verdict for story, verdict, _ in standing(journal, backlog)}
+
+
+def disputed(journal: Journal, backlog: Backlog) -> list[str]:
+    return [story for story, verdict in latest(journal, backlog).items() if verdict == "mismatch"]
+
+
+def dispute(stories: Sequence[str]) -> str:
+    more = f" and {len(stories) - _MOST_NAMED} more" if stories[_MOST_NAMED:] else ""
+    return f"The grader disputes {', '.join(stories[:_MOST_NAMED])}{more}. See `todo-loop show {stories[0]}`."
 
 
 def standing(journal: Journal, backlog: Backlog) -> list[tuple[str, Verdict, bool]]:

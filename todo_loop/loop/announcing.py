@@ -25,6 +25,8 @@ from todo_loop.runs.run import Run
 from todo_loop.runs.window import Window
 from todo_loop.settings import Settings
 from todo_loop.setup.advice import advice
+from todo_loop.steering.repeating import with_due
+from todo_loop.steering.series import series_of
 
 _MOST_LISTED = 20
 _MOST_IN_A_DRY_RUN = 100
@@ -73,9 +75,8 @@ def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
         known = [cost for cost in costs if cost is not None]
         spent = f"${sum(known):.2f} at API prices" if known else "The agent gave no cost figures"
         yield f"{', '.join(f'{count} {name}' for name, count in outcomes.items())}. {spent}."
-    grades = verdicts.latest(run.journal, backlog)
-    if disputed := [story for story, verdict in grades.items() if verdict == "mismatch" and story in settled]:
-        yield f"The grader disputes {', '.join(disputed)}. See `todo-loop show {disputed[0]}`."
+    if disputed := [story for story in verdicts.disputed(run.journal, backlog) if story in settled]:
+        yield verdicts.dispute(disputed)
     waiting = waiting_for_user(backlog)
     for item in waiting[:_MOST_LISTED]:
         yield f"{item.story} {item.state}: {item.title}. Next: {item.command}"
@@ -96,27 +97,54 @@ def closing(run: Run, backlog: Backlog, stop: Stop) -> Iterator[str]:
         yield from _why_they_wait(backlog, {*kept_back, *(item.story for item in waiting)}, _MOST_LISTED)
 
 
-def dry_run(books: Books, settings: Settings, window: Window) -> Iterator[str]:
-    now, backlog = books.clock.now(), books.preview()
-    backlog.check()
-    story = None if settings.refill_only else next(ready(backlog), None)
-    if story:
-        word = "選択" if backlog.language is Language.JA else "pick"
-        columns = f"{spelled(story.kind, backlog.language)} / {story.model} / {story.state}"
-        yield f"[todo-loop] {stamp(now)} {word}: {story.id} ({columns}) {story.title}"
-        checks = [*verify_commands(books.verify(story)), *filter(None, [settings.check])]
-        yield f"Checks: {'; '.join(checks) or 'none, unless the agent names one'}"
-    elif not settings.refill_only:
-        yield "Nothing is ready."
-    if not settings.refill_only:
+class Forecast:
+    """What a run would do. It writes nothing."""
+
+    def __init__(self, books: Books, settings: Settings, window: Window) -> None:
+        self._settings, self._now, written = settings, books.clock.now(), books.preview()
+        written.check()
+        self._backlog = backlog = with_due(books, written)
+        self._repeats = [] if backlog is written else [s for s in backlog.stories if not written.get(s.id)]
+        self._pick = pick = None if settings.refill_only else next(ready(backlog), None)
+        self._checks = [*verify_commands(books.verify(pick)), *filter(None, [settings.check])] if pick else []
+        self._ends = window.describe(self._now)
+        refills = settings.refill_only or (window.refills and not pick)
+        self._refill = refill.describe(books, settings) if refills else []
+        self._pauses = [describe(pause, self._now) for pause in standing(books.journal, self._now)]
+
+    def lines(self) -> Iterator[str]:
+        if not self._settings.refill_only:
+            yield from self._stories()
+        yield from self._refill
+        yield from _warnings(self._backlog)
+        yield who_pays(self._settings)
+        yield from (f"Paused: {pause}." for pause in self._pauses)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "pick": self._pick and self._backlog.as_json(self._pick),
+            "checks": self._checks,
+            "repeats": [story.id for story in self._repeats],
+            "ends": self._ends,
+            "refill": self._refill,
+            "warnings": list(_warnings(self._backlog)),
+            "billing": self._settings.billing,
+            "pauses": self._pauses,
+        }
+
+    def _stories(self) -> Iterator[str]:
+        backlog, story = self._backlog, self._pick
+        if story:
+            word = "選択" if backlog.language is Language.JA else "pick"
+            columns = f"{spelled(story.kind, backlog.language)} / {story.model} / {story.state}"
+            yield f"[todo-loop] {stamp(self._now)} {word}: {story.id} ({columns}) {story.title}"
+            yield f"Checks: {'; '.join(self._checks) or 'none, unless the agent names one'}"
+        else:
+            yield "Nothing is ready."
         yield from _why_they_wait(backlog, {story.id} if story else set(), _MOST_IN_A_DRY_RUN)
-        yield f"The run would end {window.describe(now)}."
-    if settings.refill_only or (window.refills and not story):
-        yield from refill.describe(books, settings)
-    yield from _warnings(backlog)
-    yield who_pays(settings)
-    for pause in standing(books.journal, now):
-        yield f"Paused: {describe(pause, now)}."
+        for copy in self._repeats[:_MOST_LISTED]:
+            yield f"{series_of(copy)} is due to repeat, so the run would add {copy.id}."
+        yield f"The run would end {self._ends}."
 
 
 def _why_they_wait(backlog: Backlog, left_out: set[str], most: int) -> Iterator[str]:
@@ -142,4 +170,4 @@ def _outcome(story: Story, settled: Settled) -> str:
 
 
 def _stories(count: int) -> str:
-    return "1 story is" if count == 1 else f"{count} stories are"
+    return {0: "No story is", 1: "1 story is"}.get(count, f"{count} stories are")

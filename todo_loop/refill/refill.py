@@ -135,7 +135,7 @@ class Refiller:
             prompt = self._prompt(round, current, lens)
             if self._run.closed():
                 return False
-            self._books.say(f"{_title(current)}: looking through {one_line(lens.line, 80)}")
+            self._run.log(f"{_title(current)}: looking through {one_line(lens.line, 80)}")
             name = lenses.SINGLE if current.folder is None else f"refill_{current.label}"
             with noticing_traces(self._run, _title(current)) as traces:
                 done = survey(self._run, task, "refill", name, prompt, round.cut_short)
@@ -212,7 +212,7 @@ class Refiller:
 
         taken, added, before = self._books.edit(append)
         for remark in taken.remarks:
-            self._books.say(f"{_title(current)}: {remark}")
+            self._run.log(f"{_title(current)}: {remark}")
         if not added:
             raise intake.refusal(NOTHING_NEW)
         self._room -= len(added)
@@ -221,7 +221,7 @@ class Refiller:
         chosen = [one_line(idea.title) for idea in findings.ideas if idea.chosen]
         event = Refilled(current.label, "ok", lens.line, added=added, chosen=chosen, log=log)
         self._record(round, event, f"{before}->{before + len(added)}")
-        self._books.say(f"{_title(current)}: added {', '.join(added)}")
+        self._run.log(f"{_title(current)}: added {', '.join(added)}")
         self._save_entries(current.label, _entries(findings, dict(zip(added, taken.names, strict=True))))
         self._update_ledger()
 
@@ -232,7 +232,7 @@ class Refiller:
         self._record(round, Refilled(current.label, "fail", lens.line, reason, log=log), detail)
         kept = f" Its output is in {self._project.short(done.keep_answer())}." if done else ""
         verb = "added nothing" if reason == NOTHING_NEW else "failed, and added nothing"
-        self._books.say(f"{_title(current)} {verb}: {reason}.{kept}")
+        self._run.log(f"{_title(current)} {verb}: {reason}.{kept}")
 
     def _cut_short(self, round: _Round, current: Pass, lens: Lens, done: Survey) -> None:
         if done.outcome.activity.tool_calls:
@@ -241,7 +241,7 @@ class Refiller:
         if not isinstance(done.outcome.ending, endings.Stopped | endings.Unusable):
             log = self._project.short(done.log)
             self._record(round, Refilled(current.label, "limit", lens.line, reason, log=log))
-        self._books.say(f"{_title(current)} was cut short: {reason}")
+        self._run.log(f"{_title(current)} was cut short: {reason}")
 
     def _record(self, round: _Round, event: Refilled, detail: str = "") -> None:
         self._run.journal.append(event)

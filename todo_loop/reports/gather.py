@@ -18,6 +18,7 @@ from todo_loop.reports import cards, finding, store
 from todo_loop.reports.measuring import Entries, every, latest, measure, usage
 from todo_loop.reports.report import Approval, Card, Decision, Ending, Remark, Report, Work
 from todo_loop.reports.timeline import timeline
+from todo_loop.reports.words import word
 from todo_loop.runs import live
 from todo_loop.workspace.changes import Changes
 from todo_loop.workspace.git import Repository
@@ -55,7 +56,10 @@ def gather(journal: Journal, stamp: str, kind: store.Kind) -> Report:
         usage=usage(entries, "refill" if kind == "create" else None),
         billing=started.billing if started else "",
         quota=list({seen.window: seen for seen in every(events.QuotaSeen, entries)}.values()),
-        refills=[replace(each, lens=one_line(each.lens), reason=one_line(each.reason)) for each in refills],
+        refills=[
+            replace(each, lens=one_line(each.lens), reason=word(backlog.language, one_line(each.reason)))
+            for each in refills
+        ],
         urgent=_remarks(events.Flagged, entries),
         notices=[Remark("", one_line(text, 400)) for text in (*unreadable, *problems)]
         + _remarks(events.Noticed, entries),

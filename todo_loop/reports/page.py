@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from todo_loop.backlog.story import Language, State
 from todo_loop.rendering import render
-from todo_loop.reports.report import Report, Usage
+from todo_loop.reports.report import Report, Risk, Usage
 from todo_loop.reports.store import ITEMS
 from todo_loop.reports.words import word
 from todo_loop.times import duration
@@ -54,7 +54,8 @@ def headline(report: Report) -> str:
             "all checked" if checked == done else "some checked" if checked else "none checked", n=checked
         )
     share = "some done" if done < worked else "all done" if done > 1 else "one done"
-    return t(share, done=done, n=worked, proof=proof)
+    failed = sum(card.state is State.DONE and Risk.FAILED_GRADE in card.risks for card in report.cards)
+    return t(share, done=done, n=worked, proof=proof) + (t("failed grades", n=failed) if failed else "")
 
 
 def _counts(report: Report) -> dict[str, int]:

@@ -23,6 +23,8 @@ _WORDS = {
     "all checked": ("all checked", "すべて検証済みです"),
     "some checked": ("{n} of them checked", "うち {n} 件が検証済みです"),
     "none checked": ("none of them checked", "いずれも未検証です"),
+    "failed grades": (" {n} failed {n:its grade|their grades}.", "{n} 件は採点で不一致です。"),
+    "it found no new story": ("it found no new story", "新しいストーリーが見つかりませんでした"),
     "need you": ("{n} {n:decision needs|decisions need} you.", "判断待ちが {n} 件あります。"),
     "added": ("The refill added {n} {n:story|stories}.", "ストーリーを {n} 件積み足しました。"),
     "none added": ("The refill added no story.", "積み足したストーリーはありません。"),

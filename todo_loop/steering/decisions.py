@@ -77,6 +77,11 @@ def answer(books: Books, story_id: str, text: str) -> Story:
 
 
 def _in_state(story: Story, verb: str, *states: State) -> Story:
+    if story.state is State.DONE and verb == "rejected":
+        raise UserError(
+            f"{story.id} is done, so it cannot be rejected.",
+            fix=f"`todo-loop undo {story.id}` takes its change back.",
+        )
     if story.state not in states:
         raise UserError(
             f"{story.id} is {story.state}, so it cannot be {verb}.",

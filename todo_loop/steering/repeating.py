@@ -27,9 +27,20 @@ def bring_due(books: Books) -> list[str]:
     """Add a copy of each story that is due again, and return the new IDs."""
 
     def change(editor: Editor) -> list[str]:
-        return [_copy(books, editor, story) for story in _due(books, editor.backlog)]
+        return [
+            _fill(books, editor, books.add(editor, [_draft(story)], origin="repeat")[0], story)
+            for story in _due(books, editor.backlog)
+        ]
 
     return books.edit(change) if _due(books, books.read()) else []
+
+
+def with_due(books: Books, backlog: Backlog) -> Backlog:
+    """The backlog as `bring_due` would leave it. Nothing is written."""
+    editor = Editor(backlog, b"")
+    for story in _due(books, backlog, dry=True):
+        _fill(books, editor, editor.add([_draft(story)])[0], story)
+    return editor.backlog
 
 
 def due_day(finished: date, repeat: Repeat) -> date:
@@ -39,7 +50,7 @@ def due_day(finished: date, repeat: Repeat) -> date:
     return date(year, month, min(finished.day, monthrange(year, month)[1]))
 
 
-def _due(books: Books, backlog: Backlog) -> list[Story]:
+def _due(books: Books, backlog: Backlog, *, dry: bool = False) -> list[Story]:
     if not any(story.repeat for story in backlog.stories) or backlog.problems:
         return []
     today = books.clock.now().astimezone().date()
@@ -47,21 +58,26 @@ def _due(books: Books, backlog: Backlog) -> list[Story]:
         story
         for story in newest_of_each(backlog)
         if story.repeat and story.state is State.DONE
-        if due_day(_finished(books, story), story.repeat) <= today
+        if due_day(_finished(books, story, dry=dry), story.repeat) <= today
         if not (goal := backlog.goal_of(story)) or goal.state is GoalState.ACTIVE
     ]
 
 
-def _finished(books: Books, story: Story) -> date:
+def _finished(books: Books, story: Story, *, dry: bool) -> date:
     """A story that was marked done in the file counts from when that was first seen."""
     completed = Task.of(books.journal, story).completed
     if completed is None:
         completed = books.clock.now().timestamp()
-        books.journal.append(events.Dated(completed), story.id)
+        if not dry:
+            books.journal.append(events.Dated(completed), story.id)
     return local(completed).date()
 
 
-def _copy(books: Books, editor: Editor, story: Story) -> str:
+def _draft(story: Story) -> Draft:
+    return Draft(story.title, story.kind, story.model)
+
+
+def _fill(books: Books, editor: Editor, id: str, story: Story) -> str:
     fresh = Editor(parse(story.text), b"")
     ours = Record.of(books.journal, story.id).written
     fresh.write(story.id, Field.EFFECTS, "", replacing=ours.get(Field.EFFECTS, ""))
@@ -71,6 +87,5 @@ def _copy(books: Books, editor: Editor, story: Story) -> str:
     # A `verify` that a session changed, and the user has not approved, must not get through as a new story's.
     fresh.set_field(story.id, Field.VERIFY, books.verify(story))
     fresh.set_field(story.id, Field.SOURCE, f"repeat of {series_of(story)}")
-    [id] = books.add(editor, [Draft(story.title, story.kind, story.model)], origin="repeat")
     editor.copy_body(id, fresh.backlog.require(story.id))
     return id

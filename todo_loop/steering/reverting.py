@@ -37,7 +37,11 @@ def require_changes(books: Books) -> Changes:
 def undo(books: Books, story_id: str, reason: str) -> Reversion:
     story, changes = books.sound().require(story_id), require_changes(books)
     outcome = changes.undo(story.id)
-    if isinstance(outcome, Nothing) and story.state is State.DONE and _had_nothing_left(books, changes, story):
+    if (
+        isinstance(outcome, Nothing)
+        and story.state is State.DONE
+        and _had_nothing_left(books, changes, story)
+    ):
         outcome = Applied((), books.project.backups)
     applied = _applied(books, story, "undo", outcome)
 
@@ -88,6 +92,12 @@ def _applied(
                 f"Nothing was changed: the {verb} of {story.id} conflicts with later edits in "
                 f"{', '.join(map(str, files))}.",
                 fix=f"Undo the later story first, or edit by hand from `todo-loop diff {story.id}`.",
+                code=Exit.FAILED,
+            )
+        case Nothing() if verb == "undo" and require_changes(books).is_undone(story.id):
+            raise UserError(
+                f"{story.id} has no change to undo: it was taken back already.",
+                fix=f"`todo-loop redo {story.id}` brings it back.",
                 code=Exit.FAILED,
             )
         case Nothing():

@@ -1,6 +1,6 @@
 """Where a project stands, for `status`. It only reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
@@ -27,7 +27,9 @@ from todo_loop.runs.pauses import standing, weekly_quota
 _MOST_STORIES_CHECKED = 1000
 
 
-def status(project: Project, clock: Clock) -> dict[str, Any]:
+def status(
+    project: Project, clock: Clock, disputed: Callable[[Journal, Backlog], list[str]] = lambda *_: []
+) -> dict[str, Any]:
     now, running = live.read(project), is_held(project.root)
     backlog, problems = _backlog(project, running=running)
     with closing(Journal(project, clock)) as journal:
@@ -42,6 +44,7 @@ def status(project: Project, clock: Clock) -> dict[str, Any]:
             "resume_at": iso(now.resume_at if now else max(pauses, default=None)),
             "counts": {state.value: count for state, count in counts.items()},
             "unverified": sum(s.state is done and s.id not in checked for s in backlog.stories),
+            "disputed": disputed(journal, backlog),
             "ends": now and now.ends,
             "heartbeat": iso(now.heartbeat if now else None),
             "stopping": bool(now and now.stopping),
