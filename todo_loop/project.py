@@ -1,6 +1,8 @@
 """Where a project's files are."""
 
+import fcntl
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,7 @@ class Project:
         root = folder.expanduser().resolve()
         if not root.is_dir():
             raise UserError(f"{folder} is not a folder.", fix="Give -C the folder that holds TODO.md.")
+        root = _as_on_disk(root)
         state = Path(os.environ.get("TODO_LOOP_STATE") or ".local/todo-loop").expanduser()
         return cls(root, (root / state).resolve())
 
@@ -61,3 +64,14 @@ class Project:
     def short(self, path: Path) -> str:
         """A path as the user would type it from the project's folder."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+
+def _as_on_disk(folder: Path) -> Path:
+    """A Mac opens `~/app` for `~/App`, but git and the guards compare paths letter by letter."""
+    if sys.platform == "darwin":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            folder = Path(os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).split(b"\0")[0]))
+        finally:
+            os.close(descriptor)
+    return folder

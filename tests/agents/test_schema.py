@@ -62,7 +62,7 @@ def test_the_strict_form_requires_every_key_and_lets_the_optional_be_null():
 
 def test_a_null_for_an_optional_key_reads_as_its_absence():
     value = LEAST | {"parts": [{"title": "B", "size": None}], "note": None}
-    assert conforming(value, SCHEMA, SCHEMA) == LEAST | {"parts": [{"title": "B"}]}
+    assert conforming(value, SCHEMA) == LEAST | {"parts": [{"title": "B"}]}
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,4 @@ def test_a_null_for_an_optional_key_reads_as_its_absence():
 )
 def test_a_value_of_the_wrong_shape_is_refused(wrong):
     with pytest.raises(ValueError, match=r"lacks|not allowed"):
-        conforming(LEAST | wrong, SCHEMA, SCHEMA)
+        conforming(LEAST | wrong, SCHEMA)

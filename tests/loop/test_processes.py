@@ -97,7 +97,7 @@ def test_status_shows_a_limit_wait(night, agent, clock):
 
 def test_a_killed_runs_work_is_kept_resumed_and_still_in_its_diff(night, agent):
     night.write(story(1))
-    agent.will(hang(write={"half": "x\n"}, shell="setsid sleep 600 & echo $! > ../child; touch ../reached"))
+    agent.will(hang(write={"half": "x\n"}, shell="nohup sleep 600 & echo $! > ../child; touch ../reached"))
     run = night.start("run")
     reached(night)
     eventually(lambda: "Bash" in night.cli("logs").out)

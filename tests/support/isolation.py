@@ -24,6 +24,8 @@ def scratch_environment(home, programs):
     (home / "tmp").mkdir(parents=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        # A newer git would go on writing in the background after a commit.
+        "[maintenance]\nauto = false\n"
     )
     return {
         "PATH": str(programs),

@@ -5,7 +5,7 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-_UNDERSTOOD = ("type", "description", "enum", "const", "$ref", "minimum", "maximum", "minItems", "maxItems")
+_UNDERSTOOD = ("type", "description", "enum", "const", "minimum", "maximum", "minItems", "maxItems")
 _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "array": (list,),
@@ -20,9 +20,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
 def strict(schema: Schema) -> Schema:
     """Every key is required and no other is allowed, so a key that was optional may be null instead."""
     result = {name: schema[name] for name in _UNDERSTOOD if name in schema}
-    if "$ref" in result and len(result) > 1:
-        # A reference may have nothing beside it.
-        result["anyOf"] = [{"$ref": result.pop("$ref")}]
     if "anyOf" in schema:
         result["anyOf"] = [strict(choice) for choice in schema["anyOf"]]
     if "items" in schema:
@@ -33,29 +30,25 @@ def strict(schema: Schema) -> Schema:
             for name, part in schema.get("properties", {}).items()
         }
         result |= {"properties": properties, "required": list(properties), "additionalProperties": False}
-    if "$defs" in schema:
-        result["$defs"] = {name: strict(part) for name, part in schema["$defs"].items()}
     return result
 
 
-def conforming(value: Any, schema: Schema, root: Schema, where: str = "the result") -> Any:
+def conforming(value: Any, schema: Schema, where: str = "the result") -> Any:
     """Return `value` without the nulls that stand for absent keys. A wrong shape is a ValueError."""
-    if "$ref" in schema:
-        return conforming(value, root["$defs"][schema["$ref"].rpartition("/")[2]], root, where)
     for choice in schema.get("anyOf", ()):
         with suppress(ValueError):
-            return conforming(value, choice, root, where)
+            return conforming(value, choice, where)
     if "anyOf" in schema or not _is_allowed(value, schema):
         raise ValueError(f"{where} has a value that is not allowed")
     if isinstance(value, list):
-        return [conforming(item, schema.get("items", {}), root, where) for item in value]
+        return [conforming(item, schema.get("items", {}), where) for item in value]
     if not isinstance(value, dict):
         return value
     required, properties = schema.get("required", ()), schema.get("properties", {})
     if missing := [name for name in required if name not in value]:
         raise ValueError(f"{where} lacks `{missing[0]}`")
     return {
-        name: conforming(item, properties[name], root, f"`{name}`") if name in properties else item
+        name: conforming(item, properties[name], f"`{name}`") if name in properties else item
         for name, item in value.items()
         if item is not None or name in required
     }

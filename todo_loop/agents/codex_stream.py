@@ -154,7 +154,7 @@ class CodexStream(Stream):
         if not (answer := answer_in(self._message)):
             return NO_RESULT
         try:
-            return Answered(conforming(answer.values, self._request.schema, self._request.schema))
+            return Answered(conforming(answer.values, self._request.schema))
         except (ValueError, RecursionError) as error:
             return Unfinished(f"its result did not fit the schema: {error}")
 

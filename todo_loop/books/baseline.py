@@ -64,7 +64,7 @@ class Baseline:
     def writer(self) -> Iterator[None]:
         """Count one more session that can write. The kernel takes the count down after a crash."""
         self._make_folder()
-        with self._writers.open("a") as lock:
+        with self._writers.open("a+") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
             self._ours += 1
             try:
@@ -76,7 +76,7 @@ class Baseline:
         if self._ours:
             return True
         try:
-            with self._writers.open() as lock:
+            with self._writers.open("r+") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
             return isinstance(error, BlockingIOError)

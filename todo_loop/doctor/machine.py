@@ -47,6 +47,9 @@ def git(books: Books) -> Iterator[Finding]:
         yield Finding("git", "warning", f"The project is not in a git repository, {lost}.", "Run `git init`.")
     elif business := books.repository.unfinished_business():
         yield Finding("git", "problem", business, "Finish or abort it. `git status` says how.")
+    elif books.repository.has_old_git():
+        message = "This git is too old for `--jobs`, for some uses of `undo` and for some of the guards."
+        yield Finding("git", "warning", message, "Upgrade git to 2.38 or later.")
     else:
         yield Finding("git", "ok", books.repository.git.run("version").text)
 

@@ -117,4 +117,9 @@ def _events(response: HTTPResponse) -> Iterator[dict[str, Any]]:
 @cache
 def _opener() -> OpenerDirector:
     """Loading the certificates costs far more than a request."""
-    return build_opener(HTTPSHandler(context=ssl.create_default_context()))
+    import certifi
+
+    context = ssl.create_default_context()
+    # The Python from python.org starts with none on macOS.
+    context.load_verify_locations(certifi.where())
+    return build_opener(HTTPSHandler(context=context))

@@ -1,5 +1,6 @@
 """A job's variables. A scheduler reads no shell profile, so they are all that the job has."""
 
+import getpass
 import os
 import re
 import shutil
@@ -33,7 +34,8 @@ def read_extras(pairs: Sequence[str]) -> dict[str, str]:
 def for_job(project: Project, settings: Settings, extras: Mapping[str, str]) -> dict[str, str]:
     folders = [*os.get_exec_path(), *map(os.path.expanduser, _USUAL_FOLDERS)]
     path = dict.fromkeys(folder for folder in folders if Path(folder).is_absolute())
-    environment = {"PATH": os.pathsep.join(path), "HOME": str(Path.home())}
+    # On macOS, Claude Code finds its sign-in in the keychain by USER.
+    environment = {"PATH": os.pathsep.join(path), "HOME": str(Path.home()), "USER": getpass.getuser()}
     environment |= {name: value for name in _CARRIED if (value := os.environ.get(name))}
     if os.environ.get(variable("state")):
         environment[variable("state")] = str(project.state)

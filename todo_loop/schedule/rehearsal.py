@@ -1,6 +1,5 @@
 """Trying a job out in the bare environment that its scheduler will give it."""
 
-import getpass
 import subprocess
 from dataclasses import dataclass
 
@@ -40,7 +39,7 @@ def rehearse(project: Project, label: str | None) -> list[Rehearsal]:
 
 
 def _rehearse(project: Project, job: Job) -> Rehearsal:
-    bare = {"USER": getpass.getuser(), "LOGNAME": getpass.getuser(), **job.environment}
+    bare = job.environment
     try:
         ran = subprocess.run(
             job.argv,

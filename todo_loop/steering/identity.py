@@ -27,8 +27,10 @@ def _has_session_for_ancestor(project: Project) -> bool:
     """Catches a command whose environment was cleared."""
     import psutil
 
+    from todo_loop.processes.sweep import UNREADABLE
+
     for ancestor in psutil.Process().parents():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             if ancestor.environ().get("TODO_LOOP_PROJECT") == str(project.root):
                 return True
     return False

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,8 +33,9 @@ _FIXES = {
     "to sign": "Unlock your signing key, or turn commit.gpgSign off.",
     "filter": "Install the filter's program (for LFS, git-lfs), or take it out of .gitattributes.",
     ".lock'": "Wait for the other git command. If there is none, delete that lock file.",
-    "--write-tree": "Upgrade git to 2.38 or later.",
+    "usage: git merge-tree": "Upgrade git to 2.38 or later.",
 }
+_OLDEST = [2, 38]
 _UNDER_WAY = {
     "MERGE_HEAD": "a merge",
     "rebase-merge": "a rebase",
@@ -158,6 +160,9 @@ class Repository:
     @property
     def git(self) -> Git:
         return Git(self.top)
+
+    def has_old_git(self) -> bool:
+        return [int(part) for part in re.findall(r"\d+", self.git.run("version").text)] < _OLDEST
 
     def unfinished_business(self) -> str | None:
         """What the user has to finish before the working tree is fit to build on."""

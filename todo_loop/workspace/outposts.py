@@ -56,8 +56,10 @@ class StandIn:
     def make(self) -> None:
         source = self.repository.common_dir
         remove(self.git_dir)
-        options = ("-q", "--mirror", "--shared", "--template=", "--origin=origin")
-        Git(self.top).run("clone", *options, "--", str(source), str(self.git_dir))
+        options = ("-q", "--mirror", "--shared", "--template=")
+        Git(self.top).using("clone.defaultRemoteName=origin").run(
+            "clone", *options, "--", str(source), str(self.git_dir)
+        )
         configure = ("config", "--file", str(self.git_dir / "config"))
         git = Git(self.top).using(GIT_DIR=self.git_dir)
         git.run(*configure, "--remove-section", "remote.origin")

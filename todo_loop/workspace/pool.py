@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import os
-import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,13 +24,11 @@ from todo_loop.workspace.worktrees import Worktree, stand_ins
 
 __all__ = ["Bench", "Conflict", "Landed", "Moved", "Pool", "Rebased", "why_not_isolated"]
 
-_OLDEST_GIT = [2, 38]
-
 
 def why_not_isolated(project: Project, repository: Repository | None) -> str | None:
     if not repository:
         return "The project is not in a git repository."
-    if [int(part) for part in re.findall(r"\d+", repository.git.run("version").text)] < _OLDEST_GIT:
+    if repository.has_old_git():
         return "Merging the work of several jobs needs git 2.38 or later."
     if Snapshots(project, repository).is_disowned:
         return "The repository ignores the project's folder."
