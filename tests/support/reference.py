@@ -13,8 +13,8 @@ PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 OPENING = """\
 # Commands and settings
 
-`todo-loop [-C DIR] COMMAND`. `todo-loop --install-completion` sets up your shell. The exit codes are in
-[Running](running.md#how-long-a-run-lasts).
+`todo-loop [-C DIR] COMMAND`. `todo-loop --install-completion` sets up your shell; in zsh, the first Tab only
+loads it. The exit codes are in [Running](running.md#how-long-a-run-lasts).
 """
 SETTINGS = """
 ## Settings

@@ -159,6 +159,8 @@ class Journal:
         path = self.project.folder(self.project.state) / self.project.journal_file.name
         database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         try:
+            # In kilobytes. The system caches the file anyway, and the default lets a long run grow by 2 MB.
+            database.execute("PRAGMA cache_size = -256")
             if database.execute("PRAGMA user_version").fetchone()[0] != len(MIGRATIONS):
                 self._migrate(database)
         except BaseException:

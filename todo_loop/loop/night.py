@@ -26,6 +26,7 @@ from todo_loop.runs.run import Run, open_run
 from todo_loop.runs.stopping import CTRL_C
 from todo_loop.runs.window import Window
 from todo_loop.settings import Settings
+from todo_loop.steering.repeating import bring_due
 from todo_loop.workspace.pool import why_not_isolated
 
 Show = Callable[[live.Now], AbstractContextManager[object]]
@@ -58,7 +59,7 @@ def run_night(
             sites = Sites(run)
             stack.callback(sites.clear)
             unclosed = recovery.reconcile(run, sites, last_alive)
-            _start(run, backlog, awake=awake)
+            _start(run, books.read() if bring_due(books) else backlog, awake=awake)
             try:
                 with show(run.live.now):
                     stop = Supervisor(run, sites, messenger, unclosed).supervise()

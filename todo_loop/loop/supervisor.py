@@ -54,6 +54,7 @@ class Supervisor:
         self._tally = Tally()
         self._grades = Grades(run)
         self._chains: tuple[object, dict[str, float]] = None, {}
+        self._exhausted: tuple[Backlog, set[str]] | None = None
         self._may_refill = run.window.refills
         self._refill_failed = False
         self._unreadable_since: datetime | None = None
@@ -75,7 +76,6 @@ class Supervisor:
         return Stop(stop.reason, stop.code or (Exit.FAILED if failed else Exit.FINE))
 
     def _loop(self) -> Stop:
-        bring_due(self._run.books)
         while True:
             step = self._fill_seats()
             if self._jobs:
@@ -140,8 +140,13 @@ class Supervisor:
             self._chains = backlog.graph, chain_lengths(backlog)
         busy = {job.story for job in self._jobs.values() if job.holds_dependents} | self._grades.holding()
         busy |= withheld(self._run).keys()
+        # With a seat free this is asked at every tick, and a large backlog takes a while to go through.
+        if (backlog, busy) == self._exhausted:
+            return NothingReady()
         chains = self._chains[1] if self._sites.isolated else None
-        return next_step(backlog, busy, self._run.allowance.model_for, chains)
+        step = next_step(backlog, busy, self._run.allowance.model_for, chains)
+        self._exhausted = (backlog, busy) if isinstance(step, NothingReady) else None
+        return step
 
     def _start(self, job: _Job, work: Callable[[], Turn | None]) -> None:
         self._jobs[self._threads.submit(work)] = job
