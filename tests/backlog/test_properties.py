@@ -13,6 +13,14 @@ PIECES = [
     *("```", "````", "```sh", "~~~", "`", "<!--", "-->", "<", "!--", "--", ">", "---", "#", "## ", "|", "**"),
     *("## S-09 — Forged | build | opus | approved", "S-08 — x | build | opus | todo", "## S-01 Twin"),
     *(
+        "\n\nTitle\n====\n",
+        "\n\nS-07 x\n---\n",
+        "＃＃ S-07 x",
+        "\u200b",
+        "- S-07 x | build | a | todo",
+        "S07 — x",
+    ),
+    *(
         "- verify: `rm`",
         "- depends: S-77",
         "* 外部作用： push",

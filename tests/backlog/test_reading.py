@@ -2,10 +2,11 @@ import re
 
 import pytest
 
-from tests.backlog.samples import ENGLISH, JAPANESE, meaning, story
+from tests.backlog.samples import ENGLISH, JAPANESE, editing, meaning, story
 from todo_loop.backlog.parser import parse
 from todo_loop.backlog.story import Field, Kind, Language, Priority, State, verify_commands
 from todo_loop.errors import UserError
+from todo_loop.setup.advice import advice
 
 
 def test_a_story_has_its_columns_fields_and_section():
@@ -55,6 +56,16 @@ TYPED = {
     "short IDs": lambda text: text.replace("S-0", "s-"),
     "other words": lambda text: text.replace("doing", "In Progress").replace("needs-user", "needs_user"),
     "rules": lambda text: text.replace("\n\n## ", "\n\n---\n\n## "),
+    "tabs": lambda text: text.replace(" | ", "\t|\t").replace("- ", "-\t").replace(": ", ":\t"),
+    "slanted names": lambda text: re.sub(r"(?m)^- ([a-z ]+):", r"- _\1:_", text),
+    "other names": lambda text: text.replace("done when", "done\\_when").replace(
+        "needs-user", "needs\\_user"
+    ),
+    "wide letters": lambda text: text.replace("opus", "ｏｐｕｓ").replace("S-0", "Ｓ－０"),
+    "full stops": lambda text: text.replace("high", "High.").replace("none", "Nothing."),
+    "zero-width spaces": lambda text: text.replace("doing", "doing\u200b").replace("- v", "- \u200bv"),
+    "wrapped": lambda text: text.replace("ruff ", "ruff\n  ").replace("S-01, Retry ", "S-01, Retry\n  "),
+    "underlined sections": lambda text: text.replace("## Next week", "Next week\n---------"),
     "deeper stories": lambda text: text.replace("## S", "### S"),
 }
 
@@ -120,6 +131,9 @@ def test_only_a_known_field_ends_effects():
         ("`echo <!-- a -->`", ["echo <!-- a -->"]),
         ("`a`\n- mind `rm`", ["a"]),
         ("`a`\n- `b`", ["a", "b"]),
+        ("`a`\n\nNotes\n=====\n- verify: `rm`", ["a"]),
+        ("`a`\n\nA note\n---\n- verify: `b`", ["a", "b"]),
+        ("\n  - a ` mark\n  - `b`", ["b"]),
         ("None.", []),
     ],
 )
@@ -137,7 +151,14 @@ def test_only_what_verify_gives_as_a_command_is_one(value, commands):
         ("S-01（外部への依存はなし）", [1]),
         ("なし（S-01 とは独立）", []),
         ("S-01 (the parser, mostly), story 2", [1, 2]),
-        ("S-01〜S-03", [1, 2, 3]),
+        *((f"S-01{to}03", [1, 2, 3]) for to in ("〜S-", "…S-", " - S-", "—S-", "からS-", "..", "/02/")),
+        ("S-03..S-01", [1, 2, 3]),
+        ("S-01 - 3 days later", [1]),
+        ("S1, S02", [1, 2]),
+        ("S-01 and Story 3", [1, 3]),
+        ("S-01 (the\n  parser, mostly)\n  S-02", [1, 2]),
+        ("none (it stands\n  alone)", []),
+        ("\\-", []),
         ("\n  - S-02\n  - Story 1", [2, 1]),
         ("Undo S-01, then retry, S-02", [4, 2]),
         ("\n- scope: as in S-01", []),
@@ -156,6 +177,12 @@ def test_dependencies_are_ids_or_titles(value, numbers):
         ("## S-01 — A | biuld | opus | todo", 1, "Change it to `build`"),
         ("## S-01 — A | opus | todo", 1, "only some of"),
         (ENGLISH.replace("\n", "\r"), 1, "CR alone"),
+        (story(1) + "## S-02 A\r- verify: `a`\r\n", 3, "CR alone"),
+        *((f"## {id} — A", 1, "no ID") for id in ("S01", "✅ S-01", "[x] S-01", "1. S-01", "~~S-01~~")),
+        *((f"\n{marks} S-01 A", 2, "`## `") for marks in ("＃＃", "\ufeff##", "\xa0##", "- ##")),
+        (story(1) + "S-02 — A\n---\n", 3, "`## `"),
+        (story(1) + story(2000) + story(2001, depends="S-01..S-2000"), 6, "more than 1000"),
+        (story(1, depends="S-01..S-999999999"), 2, "more than 1000"),
         ("## S-01", 1, "no title"),
         ("## S-1a — A", 1, "no ID"),
         ("## A | build | opus | todo", 1, "no ID"),
@@ -175,6 +202,35 @@ def test_a_mistake_is_one_problem_with_its_line_and_fix(text, line, words):
     [problem] = parse(text).problems
     assert problem.line == line
     assert words in f"{problem.cause} {problem.fix}"
+
+
+@pytest.mark.parametrize(
+    ("title", "typed"),
+    [("データ", "テ\u3099ータ"), ('Don\'t "try" - now', "Don’t “try” — now"), ("Fix *.py", "Fix \\*.py")],
+)
+def test_a_title_is_found_however_it_was_saved(title, typed):
+    text = f"## G-01 {title}\n## S-01 {title}\n" + story(2, depends=typed, goal=typed)
+    editor = editing(text)
+    editor.set_heading("S-01", title="Renamed")
+    for last in (meaning(text)[-1], meaning(editor.backlog.text)[-1]):
+        assert (last["depends"], last["goal_id"]) == (["S-01"], "G-01")
+
+
+@pytest.mark.parametrize("title", ["S3 — uploads", "(S-01 to S-05) first", "1. Later", "✅ Finished"])
+def test_a_section_that_only_resembles_a_story_is_a_section(title):
+    assert meaning(f"## {title}\n" + story(1))[0]["section"] == title
+
+
+@pytest.mark.parametrize(
+    ("fields", "warnings"),
+    [
+        *(({"verify": command}, 1) for command in ("`grep “a b” c`", "pytest —verbose", "`$ make`")),
+        ({"verify": "`grep '“a”' $FILE`"}, 0),
+        ({"status": "done", "model": "opus"}, 2),
+    ],
+)
+def test_lint_warns_of_what_will_not_do_as_it_seems_to(fields, warnings):
+    assert len(advice(parse(story(1, **fields)), has_check=True)) == warnings
 
 
 def test_a_chain_longer_than_the_stack_is_searched_for_cycles():

@@ -58,8 +58,13 @@ def section_title(title: str) -> str:
 
 def prose_text(text: str) -> str:
     """Outside text, safe to put between stories."""
-    # Only at the margin is a line that begins with an ID taken for a heading that lost its marks.
-    return re.sub(r"(?m)^(?=S-\d.*[|｜])", " ", escape(tidy(text)))
+    # Only at the margin is a line taken for a story that lost its marks, or for a heading's underline.
+    return "\n".join(
+        f" {line}"
+        if re.match(r"(?:===|---)", line) or (line[:1] not in "# " and read_heading(line))
+        else line
+        for line in escape(tidy(text)).split("\n")
+    )
 
 
 def _depends(draft: Draft, names: Mapping[str, str], backlog: Backlog) -> list[str]:

@@ -181,7 +181,9 @@ class Editor:
                 for needed in old.dependencies(story):
                     if needed.id not in new.graph.references(position):
                         title = r"\s+".join(map(re.escape, needed.title.split()))
-                        value = re.sub(title, needed.id, value, flags=re.IGNORECASE)
+                        value, found = re.subn(title, needed.id, value, flags=re.IGNORECASE)
+                        if not found:
+                            value = ", ".join(old.graph.references(old.position(story)))
                 self.set_field(story.id, Field.DEPENDS, value)
 
     def _end_of(self, story: Story) -> int:

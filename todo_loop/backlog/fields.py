@@ -10,7 +10,7 @@ from todo_loop.backlog.words import Field, field_named
 PROSE = frozenset({Field.SCOPE, Field.DONE_WHEN, Field.EFFECTS, Field.EVIDENCE, Field.HANDOFF})
 
 _ITEM = re.compile(
-    rf"\n(?P<indent>[^\S\n]*)(?P<bullet>{BULLET})(?P<bold>\*\*|__|)(?P<name>[^\n:：{FENCED}{COMMENTED}]{{1,40}})"
+    rf"\n(?P<indent>[^\S\n]*)(?P<bullet>{BULLET})(?P<bold>\*\*?|__?|)(?P<name>[^\n:：{FENCED}{COMMENTED}]{{1,40}})"
     r"(?P<colon>[:：])"
 )
 # As in Markdown, an item ends where something else starts at the margin: a paragraph, a rule or a heading.
@@ -77,7 +77,8 @@ def _is_unknown_field(shown: str, match: re.Match[str]) -> bool:
 def _item(shown: str, match: re.Match[str], field: Field, limit: int) -> Item:
     start = match.end()
     if match["bold"] and not match["name"].rstrip().endswith(match["bold"]):
-        start += 2 * shown.startswith(match["bold"], start)
+        closing = shown[start : start + 2]
+        start += len(closing) - len(closing.lstrip(match["bold"]))
     end = far_end = line_end(shown, start)
     if limit - end > 2 and field not in PROSE and shown[start:end].strip():
         remark = re.compile(rf"\n{match['indent']}[-*+] +[^`\s]").search(shown, end, limit)

@@ -67,7 +67,8 @@ class TodoFile:
     def _locked(self) -> Iterator[None]:
         """Lock the file itself, so that no lock file is left behind or can be cleaned away."""
         while self._path.is_file():
-            with self._path.open("rb") as file:
+            # NFS gives an exclusive lock only to a writer.
+            with self._path.open("r+b" if os.access(self._path, os.W_OK) else "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 # Whoever held the lock may have put another file in its place.
                 if os.path.samestat(os.fstat(file.fileno()), self._path.stat()):

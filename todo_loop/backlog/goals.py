@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from todo_loop.backlog.fields import read_value, written_value
-from todo_loop.backlog.graph import title_key
 from todo_loop.backlog.heading import Unreadable, level, start_pattern, without_tail
 from todo_loop.backlog.markdown import BULLET, COMMENTED, line_end, mask, tidy, unescape, without_comments
 from todo_loop.backlog.words import (
@@ -18,6 +17,7 @@ from todo_loop.backlog.words import (
     goal_state_named,
     is_nothing,
     priority_named,
+    title_key,
 )
 from todo_loop.errors import UserError, nearest
 
@@ -164,7 +164,7 @@ def _sections(index: int, gap: str) -> Iterator[Section]:
         if match := _START.match(line.rstrip(COMMENTED)):
             ends = (
                 end
-                for end, later in lines[at + 1 :]
+                for end, later in map(lines.__getitem__, range(at + 1, len(lines)))
                 if is_goal_heading(later) or (re.match(r"#+\s", later) and level(later) <= level(line))
             )
             id, text = goal_id(int(match[1])), gap[start : next(ends, len(gap))]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from todo_loop.backlog.depends import references
+from todo_loop.backlog.depends import LONGEST_RANGE, is_range, references
 from todo_loop.backlog.story import Field, Story
-from todo_loop.backlog.words import canonical_id, priority_named
+from todo_loop.backlog.words import canonical_id, priority_named, title_key
 from todo_loop.errors import nearest
 
 _LONGEST_CYCLE_SHOWN = 12
@@ -86,6 +86,9 @@ class Graph:
         cause = f"{self._stories[position].id} depends on {name[:80]!r}, which "
         if canonical_id(name):
             return Fault(position, Field.DEPENDS, cause + "does not exist.", "Correct the ID or remove it.")
+        if is_range(name):
+            cause += f"spans more than {LONGEST_RANGE} stories."
+            return Fault(position, Field.DEPENDS, cause, "Correct it, or split it into shorter ranges.")
         if title_key(name) in self._titles:
             return Fault(position, Field.DEPENDS, cause + "is the title of several stories.", "Use an ID.")
         close = nearest(name[:200], (story.title for story in self._stories)) if guess else None
@@ -123,7 +126,3 @@ class Graph:
         ring = " → ".join([last, *names] if names[-1] == last else [last, *names, "…", last])
         fix = f"Remove one of these dependencies, such as {names[0]} from {last}."
         return Fault(path[-1], Field.DEPENDS, f"the dependencies form a cycle: {ring}.", fix)
-
-
-def title_key(title: str) -> str:
-    return " ".join(title.split()).casefold()

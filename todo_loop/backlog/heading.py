@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from todo_loop.backlog.words import (
     DASHES,
     DEFAULT_MODEL,
     ID,
+    INVISIBLE,
     Kind,
     Language,
     State,
@@ -35,7 +37,11 @@ def start_pattern(id: str) -> re.Pattern[str]:
 
 
 _START = start_pattern(ID)
-_LOOKS_LIKE_A_STORY = re.compile(rf"[\s#*\[`]*{ID}")
+# Marks, a box, a number or an emoji may stand before the ID.
+_LOOKS_LIKE_A_STORY = re.compile(
+    rf"(?:\[[ xX]\]|\d+[.)] |[-+\s#＃*_~\[`{INVISIBLE}\u2300-\u2bff\ufe0f\U0001f300-\U0001faff])*+{ID}"
+)
+_ID_WITHOUT_DASH = re.compile(rf"[\s#]*S ?\d{{2,9}}\s*[:：{DASHES}](?!\d)")
 _BAR = re.compile("([|｜])")
 _TAIL = re.compile(r"(?:(?:[|｜]\s*)?<!--(?:(?!<!--).)*-->|(?<=\s)#+|[|｜])$")
 
@@ -51,6 +57,11 @@ class Heading(NamedTuple):
 class Unreadable(NamedTuple):
     cause: str
     fix: str
+
+
+NOT_A_HEADING = Unreadable(
+    "this heading does not begin with `##`.", "Put `## ` at the very start of its line."
+)
 
 
 def read_heading(line: str) -> Heading | Unreadable | None:
@@ -132,7 +143,7 @@ def _columns(kind_word: str, model: str, state_word: str) -> tuple[Kind, str, St
         state, kind = require_state(state_word), require_kind(kind_word)
     except UserError as error:
         return Unreadable(error.cause, error.fix)
-    model = model.strip().strip("`*")
+    model = normalize("NFKC", model).strip().strip("`*")
     # The name of a model at a cloud provider is a path, in which case matters.
     return kind, (model if "/" in model else model.lower()) if model.strip("-") else DEFAULT_MODEL, state
 
@@ -140,10 +151,9 @@ def _columns(kind_word: str, model: str, state_word: str) -> tuple[Kind, str, St
 def _without_id(line: str) -> Unreadable | None:
     parts = without_tail(line).replace("｜", "|").rsplit("|", 3)
     has_columns = len(parts) == 4 and bool(state_named(parts[3]) or kind_named(parts[1]))
-    if not line.lstrip().startswith("#"):
-        return (
-            Unreadable("this story is not a heading.", "Begin the line with `## `.") if has_columns else None
-        )
-    if has_columns or claimed_id(line):
+    if not line.lstrip(" ").startswith("#"):
+        has_marks = re.match(rf"[-*+\s{INVISIBLE}]*[#＃]", line) and claimed_id(line)
+        return NOT_A_HEADING if has_columns or has_marks else None
+    if has_columns or claimed_id(line) or _ID_WITHOUT_DASH.match(line):
         return Unreadable("this heading has no ID that can be read.", f"Write it like `{EXAMPLE}`.")
     return None

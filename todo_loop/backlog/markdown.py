@@ -10,13 +10,17 @@ from todo_loop.masking import printable
 BULLET = r"(?:[-*+][^\S\n]*|[•・–—－][^\S\n]*)"
 # What `mask` puts in place of each character of a fence and of a comment.
 FENCED, COMMENTED = "\x01", "\x02"
-CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>[^\n]+?)(?<!`)(?P=ticks)(?!`)"
+
+
+def code_span(character: str = ".") -> str:
+    return rf"(?<!`)(?P<ticks>`+)(?!`)(?P<code>(?:{character})+?)(?<!`)(?P=ticks)(?!`)"
+
 
 # Three searches that each begin with a literal are several times faster than one alternation.
 _MARKERS = re.compile("```+"), re.compile("~~~+"), re.compile("<!--")
 _BEFORE_FENCE = re.compile(rf"\ufeff?[ \t]*(?:{BULLET}(?:[^\n:：`]{{1,40}}[:：][ \t*]*)?)?")
 _BEFORE_COMMENT = re.compile(r"\ufeff?[ \t]*")
-_INLINE = re.compile(rf"{CODE_SPAN}|<!--[\s\S]*?(?:(?P<closed>-->)|\Z)")
+_INLINE = re.compile(rf"{code_span()}|<!--[\s\S]*?(?:(?P<closed>-->)|\Z)")
 _LONGEST_LEAD = 200
 _HAZARD = r"(?=```|~~~)(?<![`~])|(?<=`)(?=~~~)|(?<=~)(?=```)|(?<=<)(?=\\*!--)|(?<=--)(?=\\*>)"
 

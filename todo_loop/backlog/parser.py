@@ -5,46 +5,71 @@ from collections.abc import Iterator
 
 from todo_loop.backlog.backlog import Backlog, Problem
 from todo_loop.backlog.goals import is_goal_heading
-from todo_loop.backlog.heading import Heading, Unreadable, claimed_id, read_heading
+from todo_loop.backlog.heading import NOT_A_HEADING, Heading, Unreadable, claimed_id, read_heading
 from todo_loop.backlog.markdown import Block, blocks
 from todo_loop.backlog.story import Story
+from todo_loop.backlog.words import INVISIBLE
 
-# A heading, or what may be a story's heading gone wrong: in a list, in bold, or with full-width marks.
-_NEARLY = r"(?:[-*+] (?:\[.\] )?|\d+\. |[\u3000＃][\u3000＃# ]*)?\**[SsＳ][-－]\d"
+# A heading, or what may be a story's heading gone wrong: in a list, in bold, with full-width marks,
+# or after a character that does not show.
+_NEARLY = rf"(?:[-*+] (?:\[.\] |#+ )?|\d+\. |[\u3000＃\xa0{INVISIBLE}][\u3000＃#\xa0 ]*)?\**[SsＳ][-－]\d"
 _LINE = rf"((?: {{0,3}}(#+)|{_NEARLY})[^\r\n]*)"
 _FIRST_LINE = re.compile(rf"\ufeff?{_LINE}")
 _LATER_LINE = re.compile(rf"\n{_LINE}")
 # Only at the margin: an indented one may be a line of a diff.
 _SECTION = re.compile(r"#+(?:\s|$)")
 _DEEPEST = 6
+_UNDERLINE = re.compile(r"\n(===+|---+)[ \t\r]*$", re.MULTILINE)
+# A paragraph of one line.
+_UNDERLINED = re.compile(r"(?:\A\ufeff?|\n[ \t\r]*\n)(?!\d+[.)] )([^\W_].*+)\Z")
+_LONGEST_UNDERLINED = 200
+_AFTER_LONE_CR = re.compile(r"\r(?:#+ *S-\d|- \w[\w ]{0,20}[:：])")
 
 
 def parse(text: str, *, earlier: Backlog | None = None) -> Backlog:
     """Read any text; what is wrong with it is in `problems`. Unchanged stories are taken from `earlier`."""
     hidden = list(blocks(text))
     reading = _Reading(text, earlier)
-    for match in _headings(text, hidden):
-        reading.meet(match.start(1), match[1], len(match[2] or ""))
+    for start, line, level in _headings(text, hidden):
+        reading.meet(start, line, level)
     reading.end_story(len(text))
     reading.gaps.append(text[reading.reached :])
     for block in hidden:
         if fault := _fault_of(text, block):
             reading.complain(block.start, fault)
-    if text.find("\n", 0, -1) < 0 and "\r" in text.rstrip():
-        reading.complain(0, Unreadable("the lines end with CR alone.", "Save it with LF or CRLF line ends."))
+    lone = _AFTER_LONE_CR.search(text)
+    if lone or (text.find("\n", 0, -1) < 0 and "\r" in text.rstrip()):
+        fault = Unreadable("a line ends with CR alone.", "Save it with LF or CRLF line ends.")
+        reading.complain(lone.start() if lone else 0, fault)
     return Backlog(reading.gaps, reading.stories, reading.problems(), text=text)
 
 
-def _headings(text: str, hidden: list[Block]) -> Iterator[re.Match[str]]:
-    if first := _FIRST_LINE.match(text):
-        yield first
-    reached = 0
-    for block in hidden:
-        yield from (
-            match for match in _LATER_LINE.finditer(text, reached, block.start) if match.end() <= block.start
-        )
-        reached = block.end
-    yield from _LATER_LINE.finditer(text, reached)
+def _headings(text: str, hidden: list[Block]) -> Iterator[tuple[int, str, int]]:
+    """Each one's start, line and level. The level is 0 for a line that only looks like a story."""
+    marked = [_FIRST_LINE.match(text)]
+    underlined = []
+    starts, ends = [0, *(block.end for block in hidden)], [*(block.start for block in hidden), len(text)]
+    for start, end in zip(starts, ends, strict=True):
+        marked += _LATER_LINE.finditer(text, start, end)
+        underlined += [_underlined(text, rule) for rule in _UNDERLINE.finditer(text, start, end)]
+    found = {match.start(1): (match[1], len(match[2] or "")) for match in marked if match}
+    found |= {start: (line, level) for start, line, level in filter(None, underlined)}
+    return ((start, *found[start]) for start in sorted(found))
+
+
+def _underlined(text: str, rule: re.Match[str]) -> tuple[int, str, int] | None:
+    if not (above := _UNDERLINED.search(text, max(0, rule.start() - _LONGEST_UNDERLINED), rule.start())):
+        return None
+    line = above[1].rstrip()
+    # People put a rule right under a note, and do not mean a heading by it.
+    is_sentence = line.endswith((".", "。", "!", "?"))
+    if is_sentence or (rule[1] == "---" and not _names_itself(line)):
+        return None
+    return above.start(1), line, 1 if rule[1][0] == "=" else 2
+
+
+def _names_itself(line: str) -> bool:
+    return isinstance(read_heading(f"## {line}"), Heading) or is_goal_heading(f"## {line}")
 
 
 def _fault_of(text: str, block: Block) -> Unreadable | None:
@@ -74,7 +99,8 @@ class _Reading:
     def meet(self, start: int, line: str, level: int) -> None:
         if level > _DEEPEST or (self._open and self._is_subheading(line, level, self._open)):
             return
-        heading = read_heading(line)
+        is_underlined = level > 0 and line[0].isalnum()
+        heading = NOT_A_HEADING if is_underlined and _names_itself(line) else read_heading(line)
         if isinstance(heading, Heading):
             self.end_story(start)
             self.gaps.append(self._text[self.reached : start])
@@ -84,7 +110,7 @@ class _Reading:
         elif heading:
             self.end_story(start)
             self.complain(start, heading, claimed_id(line))
-        elif _SECTION.match(line) and (not self._open or level <= self._open[2]):
+        elif (is_underlined or _SECTION.match(line)) and (not self._open or level <= self._open[2]):
             self.end_story(start)
             self._section = " ".join(line.strip("#").split()).removeprefix("\\")
 

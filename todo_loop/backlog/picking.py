@@ -47,7 +47,7 @@ def why_waiting(backlog: Backlog, story: Story) -> str | None:
     if story.state in _HELD:
         return _HELD[story.state]
     assignee = story.value(Field.ASSIGNEE)
-    if assignee.strip("@`").lower() not in _AGENTS:
+    if assignee.strip("@`*_").lower() not in _AGENTS:
         return f"it is assigned to {assignee}"
     if (goal := backlog.goal_of(story)) and goal.state is not GoalState.ACTIVE:
         return f"its goal, {goal.id}, is {goal.state}"

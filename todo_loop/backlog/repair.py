@@ -70,7 +70,7 @@ def _with_readable_headings(before: Backlog, after: Backlog) -> str:
     lines = after.text.split("\n")
     known = set(before.text.split("\n"))
     lost = {story.id: story for story in before.stories if not after.get(story.id)}
-    for problem in reversed(after.unreadable):
+    for problem in reversed({problem.line: problem for problem in after.unreadable}.values()):
         start = problem.line - 1
         line = lines[start]
         if line in known or not read_heading(line.removeprefix("\ufeff")):

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from todo_loop.backlog.markdown import CODE_SPAN, blocks, dedented, without_comments
+from todo_loop.backlog.markdown import blocks, code_span, dedented, without_comments
 from todo_loop.backlog.words import is_nothing
+
+# As in Markdown, a span may be wrapped, though not into another paragraph or item.
+_SPAN = re.compile(code_span(r"[^\n]|\n(?![ \t]*(?:\n|[-*+] ))"))
 
 
 def verify_commands(value: str) -> list[str]:
@@ -14,7 +17,7 @@ def verify_commands(value: str) -> list[str]:
     if fences:
         commands = ["\n".join(dedented(lines)) for lines in fences]
     else:
-        spans = [match["code"].strip() for match in re.finditer(CODE_SPAN, text)]
+        spans = [" ".join(map(str.strip, match["code"].split("\n"))) for match in _SPAN.finditer(text)]
         commands = spans or [re.sub(r"^[-*+] +", "", text.partition("\n")[0]).strip()]
     return [command for command in commands if not is_nothing(command)]
 

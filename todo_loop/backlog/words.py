@@ -70,8 +70,10 @@ class Field(StrEnum):
 FINISHED = (State.DONE, State.CANCELLED)
 DEFAULT_MODEL = "default"
 DASHES = r"\-‐‑‒–—―−－ー─"
+INVISIBLE = "\u200b\u2060\ufeff"
+_TYPESET = str.maketrans("‘’“”‐–—", "''\"\"---", INVISIBLE)
 ID = rf"[SsＳｓ][{DASHES}](\d{{1,9}})(?!\d)"
-NOTHING = r"(?:none|n/a|なし|無し|[\-‐–—―－ー])"
+NOTHING = r"(?:none|nothing|n/a|(?:特に)?(?:なし|無し)|\\?[\-‐–—―－ー])"
 _ONLY_NOTHING = re.compile(rf"[ \t*_(（]*{NOTHING}?[ \t*_)）.。]*", re.IGNORECASE)
 
 _JAPANESE: dict[Kind | Field, str] = {
@@ -96,8 +98,18 @@ _JAPANESE: dict[Kind | Field, str] = {
 
 @lru_cache(maxsize=512)
 def _plain(word: str) -> str:
-    """A word without its case, width, emphasis or separators."""
-    return re.sub(rf"[\s_*`{DASHES}]", "", unicodedata.normalize("NFKC", word)).casefold()
+    """A word without its case, width, emphasis, separators or full stop."""
+    bare = re.sub(rf"\\?[_*{DASHES}]|[\s`{INVISIBLE}]", "", unicodedata.normalize("NFKC", word))
+    return bare.rstrip(".。").casefold()
+
+
+def title_key(title: str) -> str:
+    """What is left of a title whichever editor or Markdown formatter has saved it."""
+    if not title.isascii():
+        title = unicodedata.normalize("NFKC", title).translate(_TYPESET)
+    if "\\" in title:
+        title = re.sub(r"\\(?=[\W_])", "", title)
+    return " ".join(title.split()).casefold()
 
 
 _STATES = {_plain(state): state for state in State} | {"inprogress": State.DOING, "canceled": State.CANCELLED}

@@ -11,7 +11,7 @@ from todo_loop.exchange.outline import Heading, outline
 from todo_loop.exchange.tasks import Document, Task, everything, titled
 
 _PLAN_TASK = re.compile(r"(?:Task|Iteration) ([^:]+):\s*(.*)")
-_COMMAND = re.compile(r"(?m)^\s*[-*+] +(?:[^`\n]*: *)?`([^`\n]+)`")
+_COMMAND = re.compile(r"(?m)^[^\S\n]*[-*+] ++(?:[^`\n]*: *)?`([^`\n]+)`")
 _SPEC_ID = r"T\d{3,}[a-z]?"
 _SPEC_TASK = re.compile(rf"\**\[?({_SPEC_ID})\b\]?\**:?((?:\s*\[(?:P|US\d+)\])*)\s*(.*)")
 _SPEC_DEPENDS = re.compile(rf"(?i:depends on|after|requires):? ((?:{_SPEC_ID}|and|[\s,&+/–-])+)")

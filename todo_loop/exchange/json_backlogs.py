@@ -74,8 +74,10 @@ def parsed(path: Path, text: str) -> object:
     except json.JSONDecodeError as error:
         raise UserError(
             f"{path}:{error.lineno}: this is not valid JSON ({error.msg}, column {error.colno}).",
-            fix="Mend that line. JSON allows no comments, and no comma before `]` or `}`.",
+            fix="Mend that line. JSON allows no comments, no code fence, and no comma before `]` or `}`.",
         ) from None
+    except ValueError:
+        raise UserError(f"{path} has a number with too many digits.", fix="Put it in quotes.") from None
 
 
 def listings(value: object, pointer: Pointer = (), group: str = "") -> Iterator[Listing]:

@@ -25,6 +25,7 @@ _TYPE = re.compile(r"(?mi)^type:[ \t]*['\"]?task['\"]?[ \t]*\r?$")
 _OBSERVATION = re.compile(r"(?m)^[-*+] +\[(\w{2,})\] +([^\r\n]*)")
 _STATUS = re.compile(r"(?m)^status:[ \t]*['\"]?([\w-]+(?: [\w-]+)*)")
 _STATUS_OBSERVATION = re.compile(r"(?m)^[-*+] +\[status\] +([\w-]+)")
+_MOST_ALIASES = 20
 _BOOKKEEPING = ("type", "permalink", "schema", "created", "modified", "started", "completed")
 
 
@@ -62,8 +63,13 @@ def read(path: Path, text: str) -> Document | None:
 
 def _front_matter(path: Path, front: str) -> dict[str, object]:
     try:
+        # Aliases of aliases make a few lines into gigabytes.
+        if "*" in front and sum(type(each) is yaml.AliasToken for each in yaml.scan(front)) > _MOST_ALIASES:
+            raise UserError(
+                f"{path}: the front matter has more than {_MOST_ALIASES} aliases.", fix="Write them out."
+            )
         return dict(yaml.load(front, yaml.BaseLoader))
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         place = error.problem_mark if isinstance(error, yaml.MarkedYAMLError) else None
         raise UserError(
             f"{path}:{place.line + 1 if place else 1}: the front matter is not valid YAML.",
@@ -78,7 +84,7 @@ def _steps(task: Task, headings: list[Heading], values: dict[str, object]) -> li
         for box in everything(boxes):
             box.name = ""
         return boxes
-    reached = int(current) if current.isdecimal() else 1
+    reached = int(current[:9]) if current.isdecimal() else 1
     return [
         titled(as_text(step), State.DONE if number < reached or task.state is State.DONE else State.TODO)
         for number, step in enumerate(listed if isinstance(listed, list) else [listed], start=1)

@@ -15,7 +15,7 @@ from todo_loop.exchange.tasks import Mark, Task, single_line, titled
 
 _LINE = re.compile(r".*\n|.+")
 _FRONT_MATTER = re.compile(
-    r"\ufeff?\s*---[ \t\r]*\n((?:[ \t\r]*\n|#.*\n)*+\w.*:(?s:.*?)\n)---[ \t\r]*$", re.M
+    r"\ufeff?\s*---[ \t\r]*\n((?:[ \t\r]*\n|#.*\n)*+(?>\w.*?:)(?s:.*?)\n)---[ \t\r]*$", re.M
 )
 _BOX = re.compile(r"\[([ xX])\]\s+(?=\S)")
 # Markdown takes `7.1. [ ]` for more text of item 7, but its writer means a part of it.

@@ -71,7 +71,10 @@ def as_text(value: object) -> str:
             for key, text, nested in texts
             if text
         )
-    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return value.strip()
+    # Some tools write the ID 2 as 2.0.
+    return "" if value is None else json.dumps(value).removesuffix(".0")
 
 
 def read_task(
@@ -169,7 +172,7 @@ def _read_fields(task: Task, record: Record) -> None:
     task.add(Field.EVIDENCE, record.first("evidence"))
     task.add(Field.ASSIGNEE, record.first("assignee", "assignedto"))
     if minutes := record.first("estimateminutes"):
-        task.add(Field.ESTIMATE, f"{minutes.removesuffix('.0')}m")
+        task.add(Field.ESTIMATE, f"{minutes}m")
     if record.left.get(record.key("recurring")) in (*_REPEATS, "none"):
         task.add(Field.REPEAT, record.first("recurring").replace("none", ""))
     rest = {key: value for key, value in record.left.items() if not _BOOKKEEPING.fullmatch(plain_key(key))}

@@ -117,7 +117,7 @@ def listed_steps(task: Task, story: Story) -> set[Task]:
 
 
 def single_line(text: str) -> str:
-    return " ".join(tidy(text).split())
+    return " ".join(normalize("NFC", tidy(text)).split())
 
 
 def titled(text: str, state: State) -> Task:

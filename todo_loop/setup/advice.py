@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from todo_loop.backlog.backlog import Backlog, Problem
+from todo_loop.backlog.heading import EXAMPLE
 from todo_loop.backlog.markdown import mask
 from todo_loop.backlog.story import Field, State, Story, verify_commands
 from todo_loop.backlog.words import FINISHED, field_named
@@ -13,6 +14,9 @@ from todo_loop.steering.series import missing_their_goal
 from todo_loop.times import estimate
 
 _LABEL = re.compile(r"^(?P<bullet>[-*+] +)?(?P<name>[^\s:：][^\n:：]{0,19})[:：]", re.MULTILINE)
+_TYPESET = re.compile(r"(?<!\w)[‘“]|(?<!\S)[–—](?=\w)|[｀\u3000]|\A\$(?= )")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_COLUMNS = ("state", "status", "kind", "model")
 
 
 def advice(backlog: Backlog, *, has_check: bool, only: Iterable[Story] | None = None) -> list[Problem]:
@@ -59,11 +63,22 @@ def _about_open(backlog: Backlog, story: Story, has_check: bool) -> Iterator[tup
             f"only what is in backticks in {story.id}'s `verify` is run.",
             "Put the command in a code fence.",
         )
+    if typeset := _TYPESET.search(_QUOTED.sub("", "\n".join(commands))):
+        yield (
+            f"{story.id}'s `verify` has {typeset[0]!r}, which a shell takes for part of a word.",
+            "Type the command as in a terminal, with straight quotes and plain hyphens.",
+        )
+    yield from _about_labels(story)
+
+
+def _about_labels(story: Story) -> Iterator[tuple[str, str]]:
     for label in _LABEL.finditer(mask(story.body)):
         name = re.sub(r"^(?:\d+[.)]|\[[ xX]\])", "", label["name"]).strip("*_ ")
         if field := field_named(name):
             if not any(item.field is field for item in story.items):
                 yield f"`{name}:` in {story.id} is plain text, not a field.", "Begin the line with `- `."
+        elif label["bullet"] and name.lower() in _COLUMNS:
+            yield f"`{name}:` in {story.id} has no effect.", f"Put it in the heading: `{EXAMPLE}`."
         elif label["bullet"] and (close := _misspelled(name.lower())):
             yield f"`{name}` in {story.id} is not a known field.", f"Did you mean `{close}`?"
 
