@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.night import story
 from todo_loop.errors import UserError
 from todo_loop.project import Project
 from todo_loop.settings import USER_ONLY, Settings, SettingsFiles, combine, user_file, variable
@@ -96,6 +97,16 @@ def test_zero_turns_off_what_a_lower_source_set(read, name, earlier, off):
     user = f"{name} = {earlier}"
     assert getattr(read(f"{name} = 0", user=user), name) == off
     assert getattr(read(user=user, **{name: "0"}), name) == off
+
+
+def test_a_run_works_with_every_zero_that_is_allowed(night, agent):
+    refused = {"max_resume", "refill_max", "billing", "on_mismatch", "grader"}
+    named = {"claude", "codex", "srt", "refill_model"}
+    os.environ.update({variable(name): "0" for name in Settings.model_fields.keys() - refused - named})
+    night.write(story(1, verify="true"), story(2))
+
+    assert night.run().code == 0
+    assert night.states == {"S-01": "done", "S-02": "todo"}
 
 
 def test_only_a_clear_yes_spends_or_publishes(read, refusal):

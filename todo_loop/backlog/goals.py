@@ -118,10 +118,12 @@ class Goals(Sequence[Goal]):
 
     def without(self, index: int, gap: str) -> str:
         """The text of a gap that belongs to no goal."""
-        for section in reversed(self.sections):
+        kept, reached = [], 0
+        for section in self.sections:
             if section.gap == index:
-                gap = gap[: section.start] + gap[section.start + len(section.text) :]
-        return gap
+                kept.append(gap[reached : section.start])
+                reached = section.start + len(section.text)
+        return "".join(kept) + gap[reached:]
 
 
 def goal_id(number: int) -> str:

@@ -81,7 +81,7 @@ def _number(tasks: list[Task], headings: list[Heading]) -> None:
         if match := _SPEC_TASK.match(task.title):
             task.name, task.title, task.trail = match[1], match[3] or match[1], ()
             parallel |= {task} if "[P]" in match[2] else set()
-    names = sorted(task.name for task in tasks)
+    names = sorted({task.name for task in tasks})
     for task in tasks:
         for clause in _SPEC_DEPENDS.findall(f"{task.title} {task.fields.get(Field.SCOPE, '')}"):
             for first, last in _SPEC_RANGE.findall(clause):

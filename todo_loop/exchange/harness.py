@@ -59,7 +59,7 @@ def export(books: Books) -> dict[str, Outcome]:
 
 def _create(path: Path, text: str, *, runs: bool = False) -> Outcome:
     if path.exists():
-        return "unchanged" if path.read_bytes() == text.encode() else "kept"
+        return "unchanged" if files.read_bytes(path) == text.encode() else "kept"
     files.replace(path, text.encode())
     if runs:
         mode = path.stat().st_mode
@@ -199,7 +199,7 @@ def _export_overview(path: Path, overview: dict[str, object]) -> Outcome:
     """A checksum tells the file that we wrote from one that a person has touched."""
     if not path.exists():
         return _create(path, _sealed(overview))
-    text = path.read_bytes().decode(errors="replace")
+    text = files.read_bytes(path).decode(errors="replace")
     try:
         earlier = dict(json.loads(text))
     except (ValueError, TypeError):
@@ -222,7 +222,7 @@ def _export_rules(path: Path) -> Outcome:
     section = f"{_RULES_START}\n{render('templates', 'harness-agents.md')}<!-- todo-loop: end -->\n"
     if not path.exists():
         return _create(path, section)
-    data = path.read_bytes()
+    data = files.read_bytes(path)
     text = data.decode(errors="replace")
     if _RULES_START in text:
         return "unchanged" if section in text.replace("\r\n", "\n") else "kept"

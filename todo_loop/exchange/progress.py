@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from pathlib import Path
 
+from todo_loop import files
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.masking import one_line
@@ -26,7 +27,7 @@ def tally(backlog: Backlog) -> str:
 
 def record(path: Path, story: Story, backlog: Backlog, now: datetime, *, done: bool) -> bool:
     """Append an entry, unless the story's latest one says the same. Return whether one was added."""
-    text = path.read_bytes().decode(errors="replace")
+    text = files.read_bytes(path).decode(errors="replace")
     results = re.findall(rf"(?m)^Result: {story.id} is (done|reopened)", text)
     if (results[-1:] == ["done"]) == done:
         return False

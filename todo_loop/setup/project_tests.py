@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from todo_loop import files
+
 _BY_FILE = {
     "Cargo.toml": "cargo test",
     "go.mod": "go test ./...",
@@ -41,7 +43,7 @@ def _has_test_script(manifest: Path) -> bool:
     try:
         # `npm init` writes a script that only says so and fails.
         return "no test specified" not in json.loads(_text(manifest))["scripts"]["test"]
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return False
 
 
@@ -50,4 +52,4 @@ def _first_present(root: Path, commands: dict[str, str]) -> str:
 
 
 def _text(path: Path) -> str:
-    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    return files.read_bytes(path).decode("utf-8-sig", "replace") if path.is_file() else ""
