@@ -103,4 +103,4 @@ def test_durations_are_short():
 def test_a_moment_has_only_as_much_date_as_it_needs(local_zone):
     local_zone("Asia/Tokyo")
     shown = [when(EVENING + timedelta(hours=hours), EVENING) for hours in (0.5, 7, 66, 24 * 365)]
-    assert shown == ["23:30", "tomorrow 06:00", "Thu 7 Jan 17:00", "Tue 4 Jan 2028 23:00"]
+    assert shown == ["23:30", "06:00 tomorrow", "Thu 7 Jan 17:00", "Tue 4 Jan 2028 23:00"]

@@ -102,6 +102,6 @@ def when(moment: datetime, now: datetime) -> str:
     local, today = moment.astimezone(), now.astimezone().date()
     ahead = (local.date() - today).days
     if ahead in (0, 1):
-        return f"{'tomorrow ' if ahead else ''}{local:%H:%M}"
+        return f"{local:%H:%M}{' tomorrow' if ahead else ''}"
     year = f" {local.year}" if abs(ahead) > 180 else ""
     return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"

@@ -125,3 +125,7 @@ def test_guarded_command_is_found_only_where_it_would_run(script, name):
 )
 def test_effects_grant_only_the_commands_that_they_ask_for(effects, grants):
     assert grants_named(effects) == grants
+
+
+def test_a_very_long_chain_of_wrappers_is_read_without_a_crash():
+    assert guarded_command("env " * 5000 + "true") is None

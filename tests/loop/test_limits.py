@@ -181,7 +181,7 @@ def test_six_in_the_morning_given_at_night_means_tomorrow_across_a_clock_change(
 
     said = night.run("--until", "06:00")
 
-    assert "at tomorrow 06:00" in said.out
+    assert "at 06:00 tomorrow" in said.out
     assert said.code == 75, "the night is six hours long, so this limit resets too late"
 
 

@@ -23,6 +23,8 @@ def everything_in(folder):
             (f"{story(1)}{start}S-02 — B | build | opus | todo\n", "", [], "TODO.md:3")
             for start in ("＃＃ ", "\u3000## ", "**", "- ", "- [ ] ", "1. ")
         ),
+        (story(1).encode("utf-16-le").replace(b"\x14 ", b"-\0"), "", [], "UTF-8"),
+        (f"\t{story(1)}", "", [], "at the margin"),
         ("- [ ] a checkbox\n", "", [], "todo-loop import"),
         ("## S-01 — 直す\n".encode("shift_jis", "replace"), "", [], "UTF-8"),
         (story(1), "", ["--until", "25:00"], "is not a time"),
@@ -126,3 +128,10 @@ def test_old_logs_and_finished_stories_snapshots_are_pruned(night, agent, clock)
 
     assert [path.name for path in night.project.runs.glob("*.log")] == ["history.log"]
     assert "No change is kept" in night.cli("diff", "S-01").out
+
+
+def test_from_a_subfolder_the_error_names_the_projects_folder(night):
+    night.write(story(1))
+    (night.root / "src").mkdir()
+
+    assert f"todo-loop -C {night.root}" in night.cli("-C", night.root / "src", "run").err

@@ -21,8 +21,11 @@ SETTINGS = """
 
 The first of these wins: a flag, the variable `TODO_LOOP_<NAME>`, `todo-loop.toml` beside `TODO.md`, and
 `~/.config/todo-loop/config.toml`. The project's file gets committed and cloned, so it cannot set those marked †.
-In a variable, `0` is off and commas separate a list. `TODO_LOOP_STATE` moves the state folder from
-`.local/todo-loop`.
+In a variable, commas separate a list. `TODO_LOOP_STATE` moves the state folder from `.local/todo-loop`.
+
+In a file or a variable, `0` is off. A time limit that is off is 14 days, which is also the longest. `max_resume` and
+`refill_max` cannot be 0, nor can a budget while sessions cost money. In a file, a name may have `-` for `_`, and may
+stand under `[todo-loop]`. A settings file is UTF-8 and at most 1 MB; a lens, an add-on or a report at most 20 MB.
 
 | Setting | Default | Meaning |
 |---|---|---|

@@ -42,7 +42,7 @@ def test_hook_gets_its_arguments_and_input_in_the_project_folder(hooks, hook, pr
     run = hooks().run(path, "$(touch x) y", "", stdin="\n実行 1 件")
 
     assert run.output == f"{project.root}\n[$(touch x) y][]\n実行 1 件"
-    assert (run.ok, run.problem, run.errors) == (True, "", "warning\n")
+    assert (run.problem, run.errors) == ("", "warning\n")
 
 
 def test_hook_has_the_users_credentials_and_usual_folders(hooks, hook):
@@ -80,7 +80,7 @@ def test_script_without_a_first_line_runs(hooks, hook):
 def test_failure_is_one_line_that_names_the_hook(hooks, hook, script, problem):
     run = hooks().run(hook(script, first_line=""))
 
-    assert not run.ok
+    assert run.problem
     assert run.problem == f".local/todo-loop/send.sh {problem}"
 
 

@@ -190,6 +190,12 @@ class Backlog:
     def check(self) -> None:
         """Raise one error for all that keeps the stories from being run."""
         self.require_sound()
+        if not self.stories and "\0" in self.preamble:
+            raise UserError("TODO.md is not UTF-8 text.", fix="Save it again with UTF-8 as its encoding.")
+        if not self.stories and re.search(r"(?m)^[ \t>]+#+ *S-\d", mask(self.preamble)):
+            raise UserError(
+                "TODO.md's stories are indented or quoted.", fix="Begin each heading at the margin."
+            )
         if self.is_checklist:
             raise UserError(
                 "TODO.md has checkboxes but no stories.",

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import shlex
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from todo_loop import files
@@ -80,10 +82,7 @@ class TodoFile:
         if not self._path.is_file():
             if salvage:
                 return b""
-            raise UserError(
-                f"There is no TODO.md in {self._path.parent}.",
-                fix="Start one with `todo-loop init`, or name the project's folder with -C.",
-            )
+            raise _missing(self._path.parent)
         if not salvage and self._path.stat().st_size > _LIMIT:
             raise _too_large("is")
         return self._path.read_bytes()
@@ -102,4 +101,16 @@ class TodoFile:
 def _too_large(verb: str) -> UserError:
     return UserError(
         f"TODO.md {verb} larger than {files.LIMIT_MB} MB.", fix="Move finished stories to another file."
+    )
+
+
+def _missing(folder: Path) -> UserError:
+    if above := next((each for each in folder.parents if (each / "TODO.md").is_file()), None):
+        return UserError(
+            f"There is no TODO.md in {folder}, but there is one in {above}.",
+            fix=f"Use `todo-loop -C {shlex.quote(str(above))}`, or start one here with `todo-loop init`.",
+        )
+    return UserError(
+        f"There is no TODO.md in {folder}.",
+        fix="Start one with `todo-loop init`, or name the project's folder with -C.",
     )

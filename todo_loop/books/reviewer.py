@@ -33,7 +33,9 @@ class Reviewer:
         self.appeared: list[str] = []
 
     def begin(self) -> None:
-        self.hooks = {path: (path.read_bytes(), path.stat().st_mode) for path in setup.files(self._project)}
+        self.hooks = {
+            path: (files.read_bytes(path), path.stat().st_mode) for path in setup.files(self._project)
+        }
 
     def go_over(self, before: Backlog, editor: Editor) -> None:
         self._review_setup()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from todo_loop.errors import UserError
+from todo_loop.files import read_bytes
 from todo_loop.journal.events import Held, Released
 from todo_loop.journal.store import Journal
 from todo_loop.project import Project
@@ -31,8 +32,8 @@ def file_key(project: Project, path: Path) -> str:
 
 def file_value(path: Path) -> str | None:
     try:
-        data, mode = path.read_bytes(), path.stat().st_mode
-    except OSError:
+        data, mode = read_bytes(path), path.stat().st_mode
+    except (OSError, UserError):
         return None
     if path.suffix == ".sh":
         return _digest(data + (b"runs" if mode & 0o111 else b""))

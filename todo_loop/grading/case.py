@@ -47,7 +47,7 @@ class Case:
 def read_copy(copy: Path) -> Backlog:
     if not copy.is_file():
         raise UserError(f"`grade_todo` names {copy}, which is not a file.", fix="Correct it, or remove it.")
-    return parse(files.decode(copy.read_bytes(), copy, "utf-8"))
+    return parse(files.decode(files.read_bytes(copy), copy, "utf-8"))
 
 
 class _Work:

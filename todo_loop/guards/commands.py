@@ -42,6 +42,8 @@ GROUPS = ("npm", "image", "compose", "manifest", "nuget", "trunk", "repo", "work
 EVERYDAY = ("run", "exec", "test", "install", "add", "build")
 
 _TAG_LISTING = re.compile(r"-l|-n\d*|--(?:list|contains|points-at|merged|sort|verify)(?:=.*)?")
+# Of one command. Each wrapper, such as `env` or `eval`, takes a level of Python's stack.
+_MOST_WORDS = 200
 _SHELLS = {"sh", "bash", "zsh", "dash"}
 _LEAD_INS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do"}
 _WRAPPERS = {"env", "command", "exec", "time", "timeout", "nice", "nohup", "setsid", "xargs", "npx", "uvx"}
@@ -86,10 +88,9 @@ def grants_named(text: str) -> frozenset[Grant]:
         words = [word[0].rstrip(".:") or word[0] for word in found]
         for index, word in enumerate(found):
             name = _name([words[index].lower(), *words[index + 1 : index + 30]])
-            if name and not (
-                _NEGATION_BEFORE.search(clause[: word.start()])
-                or _NEGATION_AFTER.search(clause[word.end() :])
-            ):
+            if not name or name in names or _NEGATION_BEFORE.search(clause[: word.start()]):
+                continue
+            if not _NEGATION_AFTER.search(clause[word.end() :]):
                 names.add(name)
     return frozenset(grant for name in names if (grant := GUARDED[name]))
 
@@ -143,7 +144,7 @@ def _simple_commands(script: str) -> Iterator[list[str]]:
             for inner in _SUBSTITUTION.finditer("" if word.startswith("'") else word):
                 yield from _simple_commands(inner[1] or inner[2] or "")
         elif not piece["comment"]:
-            yield from _unwrapped(words)
+            yield from _unwrapped(words[:_MOST_WORDS])
             words = []
 
 

@@ -151,7 +151,7 @@ def _purpose(project: Project, backlog: Backlog) -> str:
     pages = []
     for name in ("CLAUDE.md", "AGENTS.md", "README.md"):
         with suppress(UserError, OSError):
-            pages.append(files.read_text(project.root / name).replace("\r\n", "\n"))
+            pages.append(files.read_text(project.root / name))
     stated = (sections.purpose(page) for page in (backlog.preamble, *pages))
     paragraphs = (part.strip() for page in reversed(pages) for part in without_comments(page).split("\n\n"))
     opening = (part for part in paragraphs if part[:1].isalpha() and not re.search(r"\n[=-]+$", part))

@@ -106,7 +106,7 @@ def _faults(entry: object) -> list[str]:
 
 
 def _load(path: Path) -> list[Any]:
-    text = files.decode(path.read_bytes(), path)
+    text = files.decode(files.read_bytes(path), path)
     fix = "Mend it, or delete the file."
     try:
         # Not strict: a line break typed inside a string is what the writer meant.

@@ -21,7 +21,7 @@ def install(project: Project) -> Path:
 
 def needs_writing(project: Project) -> bool:
     """Whether it is missing, or is another version that the user has not edited."""
-    text = files.read_text(project.root / PLACE).replace("\r\n", "\n")
+    text = files.read_text(project.root / PLACE)
     return not text or (text != _current() and text == sealed(text.rpartition(_SEAL)[0]))
 
 

@@ -32,10 +32,6 @@ class HookRun:
     problem: str
     """One line that names the hook and says what went wrong, or nothing."""
 
-    @property
-    def ok(self) -> bool:
-        return not self.problem
-
 
 class Hooks:
     def __init__(
