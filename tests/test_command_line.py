@@ -14,11 +14,11 @@ from todo_loop.cli.table import PANELS
 COMMANDS = [name for panel in PANELS.values() for name in panel]
 
 
-def test_every_command_has_help_whose_flags_show_no_python_types(night):
-    for command in ["", "goal add", *COMMANDS]:
+def test_every_command_has_help_that_shows_no_python_types(night):
+    for command in ["", "goal add", "chat test", "ledger add", *COMMANDS]:
         said = night.cli(*command.split(), "-h")
         assert said.code == 0 and f"Usage: todo-loop {command}" in said.out
-        assert not re.search(r"--\S+ +(-\w +)?<(bool|list)", said.out), command
+        assert not re.search(r"<(bool|list|str|int|float|path)", said.out), command
 
 
 @pytest.mark.parametrize(
@@ -81,14 +81,14 @@ def test_undo_and_redo_print_json_and_a_wrong_verb_names_the_right_one(night, ag
     assert "no story S-09" in night.cli("logs", "S-09").err
 
 
-def test_a_disputed_story_is_seen_in_the_morning_with_the_graders_reason(night, agent):
+def test_a_mismatch_is_seen_in_the_morning_with_the_graders_reason(night, agent):
     night.write(story(1), story(2))
     agent.will(verdict("pass"), verdict("mismatch", "The count is 2."), on="grade")
 
     run, status = night.run("--all", "--grade").out, night.cli("status").out
 
     assert run.count("codex was not found") == 1 and "-> .local/todo-loop/audits/" in run
-    assert "The grader disputes S-02." in status and "S-02 grade ended" in status
+    assert "The grader found a mismatch in S-02." in status and "S-02 grade ended" in status
     assert "Stories: 2 done (2 unverified)." in status
     assert "Grade: mismatch. The count is 2." in night.cli("show", "S-02").out
 

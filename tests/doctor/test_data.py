@@ -29,6 +29,17 @@ def test_done_with_open_steps_and_no_time_is_mended_in_the_journal_alone(patient
     assert patient.todo.read_bytes() == before
 
 
+def test_a_story_imported_as_done_is_no_fault_until_it_is_worked_on_here(patient):
+    (patient.root / "old.md").write_text("- [x] Shipped long ago\n")
+    patient.cli("import", "old.md")
+    assert patient.states["S-02"] == "done" and faults(patient) == {}
+
+    patient.cli("set", "S-02", "--state", "todo", "--step", "Ship it again")
+    patient.cli("set", "S-02", "--state", "done", "--force")
+
+    assert faults(patient) == {"steps": "problem"}
+
+
 def test_a_night_leaves_nothing_to_mend(night, agent, request):
     night.write(story(1, steps=STEPS), story(2))
     night.run("--all", "--jobs", 2)

@@ -18,7 +18,7 @@ def test_a_run_grades_each_finished_story_and_notes_only_the_mismatch(night, age
     assert (said.code, said.text.count("[grade] S-0"), len(audits(night))) == (0, 2, 2)
     assert night.states == {"S-01": "done", "S-02": "done"}
     assert verdicts(night) == {"S-01": "pass", "S-02": "mismatch"}
-    assert night.todo.read_text().count("Grade: mismatch") == 1 and "grader disputes S-02." in said.out
+    assert night.todo.read_text().count("Grade: mismatch") == 1 and "a mismatch in S-02." in said.out
     assert "Grade: mismatch" in night.story("S-02").value(Field.HANDOFF)
     assert (night.cli("grade", "--batch").code, len(graded(agent))) == (0, 2)
 

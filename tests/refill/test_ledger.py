@@ -83,7 +83,7 @@ def test_a_mismatch_becomes_an_item_and_a_pass_does_not(books):
     assert "S-02" in item["text"] and "the test is skipped" in item["text"]
 
 
-def test_a_dispute_is_one_item_until_the_story_passes(books):
+def test_a_mismatch_is_one_item_until_the_story_passes(books):
     def texts_after(*verdicts):
         for verdict in verdicts:
             books.journal.append(events.Graded(verdict, f"said {len(verdicts)}", "codex", "a.md"), "S-01")

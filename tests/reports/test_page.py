@@ -32,7 +32,7 @@ def test_cards_come_riskiest_first(tmp_path, clock):
     cards = report(varied_night(make_repository(tmp_path / "p"), clock, 9)).cards
 
     assert [(card.stories[0], card.risks) for card in cards[:5]] == [
-        ("S-06", [Risk.FAILED_GRADE]),
+        ("S-06", [Risk.MISMATCH]),
         ("S-02", [Risk.UNVERIFIED]),
         ("S-03", [Risk.TESTS_DELETED]),
         ("S-09", [Risk.LARGE_CHANGE]),
@@ -192,8 +192,8 @@ def test_a_grade_and_an_undo_from_the_morning_after_are_shown(sample):
     sample.journal.append(events.Graded("mismatch", "Nothing is retried.", "sonnet", ""), "S-01")
     sample.journal.append(events.Reverted("undo", [], ""), "S-01")
 
-    assert "Failed its grade Undone" in text(sample)
-    assert "1 failed its grade." in text(sample)
+    assert "Graded mismatch Undone" in text(sample)
+    assert "The grader found 1 mismatch." in text(sample)
     assert "Nothing is retried." in text(sample)
 
 

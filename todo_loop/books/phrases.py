@@ -1,6 +1,7 @@
 """What the supervisor writes into TODO.md, in English and in Japanese."""
 
 from todo_loop.backlog.story import Language
+from todo_loop.books.wording import Phrasebook
 
 _PHRASES = {
     "unapproved": (
@@ -91,5 +92,4 @@ _PHRASES = {
 
 
 def phrase(language: Language, name: str, /, **values: object) -> str:
-    english, japanese = _PHRASES[name]
-    return (japanese if language is Language.JA else english).format_map(values).strip("\n")
+    return Phrasebook(_PHRASES)(language, name, **values).strip("\n")

@@ -14,7 +14,7 @@ from todo_loop.backlog.picking import ready, why_waiting
 from todo_loop.backlog.story import Draft, Field, Kind, State, Story
 from todo_loop.backlog.words import DEFAULT_MODEL, FINISHED, require_kind, require_state
 from todo_loop.cli import story_options as options
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
+from todo_loop.cli.context import JsonFlag, invocation, say, show_json, users_invocation, warn
 from todo_loop.errors import UserError
 from todo_loop.stats.charts import aligned
 
@@ -73,16 +73,14 @@ def add(
 
 def _added(context: typer.Context, draft: Draft) -> tuple[Backlog, Story]:
     from todo_loop.books.books import Books
-    from todo_loop.steering.identity import require_user
 
-    called = invocation(context)
-    require_user(called.project)
+    here = users_invocation(context)
     if draft.state is State.APPROVED:
         raise UserError(
             "A story cannot begin as `approved`.",
             fix="Add it with --state awaiting-approval and --effects, then use `todo-loop approve`.",
         )
-    books = Books(called.project, called.clock, warn)
+    books = Books(here.project, here.clock, warn)
 
     def change(editor: Editor) -> tuple[Backlog, Story]:
         editor.backlog.require_sound()
@@ -149,8 +147,7 @@ def _with_due_copies(context: typer.Context, backlog: Backlog) -> Backlog:
     from todo_loop.steering.repeating import bring_due
 
     books = invocation(context).books
-    with closing(books.journal):
-        return books.preview() if bring_due(books) else backlog
+    return books.preview() if bring_due(books) else backlog
 
 
 def _of_goal(backlog: Backlog, name: str | None) -> Callable[[Story], bool]:
@@ -176,8 +173,8 @@ def _results(context: typer.Context, backlog: Backlog) -> _Results:
     from todo_loop.journal.record import proven
     from todo_loop.journal.store import Journal
 
-    called = invocation(context)
-    with closing(Journal(called.project, called.clock)) as journal:
+    here = invocation(context)
+    with closing(Journal(here.project, here.clock)) as journal:
         return _Results(proven(journal), verdicts.latest(journal, backlog))
 
 

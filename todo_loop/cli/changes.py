@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from todo_loop.books.books import Books
-from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell
+from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell, users_invocation
 from todo_loop.errors import Exit
 from todo_loop.masking import printable
 from todo_loop.steering import reverting
-from todo_loop.steering.identity import require_user
 
 app = typer.Typer()
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -46,11 +45,13 @@ def diff(
 def undo(
     context: typer.Context,
     story_id: StoryId,
-    reason: Annotated[list[str] | None, typer.Argument(help="Why. Later refills are told.")] = None,
+    reason: Annotated[
+        list[str] | None, typer.Argument(metavar="REASON", help="Why. Later refills are told.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Take back one story's change, and keep everything else."""
-    books = _books(context)
+    books = users_invocation(context).books
     undone = reverting.undo(books, story_id, " ".join(reason or ()))
     story = undone.story.id
     dependents = ", ".join(f"{each.id} ({each.state})" for each in undone.dependents)
@@ -62,14 +63,9 @@ def undo(
 @app.command()
 def redo(context: typer.Context, story_id: StoryId, as_json: JsonFlag = False) -> None:
     """Bring back a change that was undone or set aside."""
-    books = _books(context)
+    books = users_invocation(context).books
     redone = reverting.redo(books, story_id)
     _conclude(books, redone, "Brought back", f"{redone.story.id} is {redone.story.state}.", as_json=as_json)
-
-
-def _books(context: typer.Context) -> Books:
-    require_user(invocation(context).project)
-    return invocation(context).books
 
 
 def _conclude(

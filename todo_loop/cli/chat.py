@@ -1,13 +1,12 @@
 """`chat`: the check-in."""
 
 import os
-import sys
 from typing import Annotated, Literal
 
 import typer
 
 from todo_loop.chat import store, timing
-from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, warn
+from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, users_invocation, warn
 from todo_loop.errors import Exit
 
 app = typer.Typer()
@@ -15,29 +14,30 @@ chat = typer.Typer(no_args_is_help=True, help="Let the agent ask you short quest
 app.add_typer(chat, name="chat")
 
 Shared = Annotated[bool, typer.Option("--shared", help="Allow a channel that other people read.")]
-_AS_TEXT = {"ignore_unknown_options": True}
+# Without `-h`, which would be found within any text that starts with a dash and holds an h.
+_AS_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 _TEST_TICK_SEC = 5
 
 
 @chat.command()
 def enable(context: typer.Context, shared: Shared = False) -> None:
     """Turn the check-in on. This sets up no schedule."""
-    call = _for_user(context)
-    _choose_channels(call, shared, "enable")
-    with store.editing(call.project, call.clock.now()) as state:
+    here = users_invocation(context)
+    _choose_channels(here, shared, "enable")
+    with store.editing(here.project, here.clock.now()) as state:
         state.enabled = True
-    _show_settings(call)
+    _show_settings(here)
     say("A run checks in while it is going. For the time between runs: todo-loop schedule --chat")
 
 
 @chat.command()
 def disable(context: typer.Context) -> None:
     """Pause the check-in. What it has learned is kept."""
-    call = _for_user(context)
-    if not store.read(call.project, call.clock.now()).active:
+    here = users_invocation(context)
+    if not store.read(here.project, here.clock.now()).active:
         say("The check-in is already off.")
         return
-    with store.editing(call.project, call.clock.now()) as state:
+    with store.editing(here.project, here.clock.now()) as state:
         state.enabled = False
         state.end_test()
     say("The check-in is off. Its settings and what it has learned are kept.")
@@ -48,9 +48,9 @@ def status(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Show the settings, the last message, and what has been learned."""
     from todo_loop.chat.status import history, settings
 
-    call = invocation(context)
-    now = call.clock.now()
-    state = store.read(call.project, now)
+    here = invocation(context)
+    now = here.clock.now()
+    state = store.read(here.project, now)
     if as_json:
         upcoming = timing.next_opener(state, now).astimezone().isoformat() if state.active else None
         show_json(store.as_json(state) | {"next_at": upcoming})
@@ -64,18 +64,21 @@ def set_(
     name: Annotated[
         str,
         typer.Argument(
-            help="interval, max-length, max-length-cjk, focus, web, quiet-hours, links, name or model."
+            metavar="NAME",
+            help="interval, max-length, max-length-cjk, focus, web, quiet-hours, links, name or model.",
         ),
     ],
-    value: Annotated[list[str], typer.Argument(help="Such as 4h, 80, me, on or 22:00-08:00.")],
+    value: Annotated[
+        list[str], typer.Argument(metavar="VALUE", help="Such as 4h, 80, me, on or 22:00-08:00.")
+    ],
 ) -> None:
     """Change one of the check-in's settings."""
     from todo_loop.chat.options import change
 
-    call = _for_user(context)
-    with store.editing(call.project, call.clock.now()) as state:
+    here = users_invocation(context)
+    with store.editing(here.project, here.clock.now()) as state:
         change(state, name, " ".join(value))
-    _show_settings(call)
+    _show_settings(here)
 
 
 @chat.command("now")
@@ -86,7 +89,7 @@ def check_in_now(context: typer.Context) -> None:
     from todo_loop.inbox.polling import poll_once
     from todo_loop.runs.run import open_errand
 
-    books = _for_user(context).books
+    books = users_invocation(context).books
     settings = books.settings()
     # An inbox's first poll skips all that it holds, so it must come before the answer does.
     poll_once(books, settings, take_reply)
@@ -104,80 +107,76 @@ def tick(
     through_test: Annotated[bool, typer.Option("--through-test", hidden=True)] = False,
 ) -> None:
     """Read the inbox, and check in if that is due. A schedule calls this."""
-    call = _for_user(context)
+    here = users_invocation(context)
     if not through_test:
-        _tick(call)
+        _tick(here)
         # A file that cannot be read is never due, which would otherwise pass in silence.
-        store.read(call.project, call.clock.now())
+        store.read(here.project, here.clock.now())
         return
     job = f"pid {os.getpid()}"
-    with store.editing(call.project, call.clock.now()) as state:
+    with store.editing(here.project, here.clock.now()) as state:
         state.job_id = job if state.test_mode_enabled else ""
     # The end of test mode clears the job, and a second `test on` takes it over.
-    next_tick = call.clock.awake()
-    while store.read(call.project, call.clock.now()).job_id == job:
-        if call.clock.awake() >= next_tick:
-            next_tick = call.clock.awake() + _TEST_TICK_SEC
-            if not _tick(call):
+    next_tick = here.clock.awake()
+    while store.read(here.project, here.clock.now()).job_id == job:
+        if here.clock.awake() >= next_tick:
+            next_tick = here.clock.awake() + _TEST_TICK_SEC
+            if not _tick(here):
                 return
-        call.clock.sleep(0.5)
+        here.clock.sleep(0.5)
 
 
 @chat.command(context_settings=_AS_TEXT)
-def reply(context: typer.Context, text: Annotated[list[str], typer.Argument(help="What you say.")]) -> None:
+def reply(
+    context: typer.Context, text: Annotated[list[str], typer.Argument(metavar="TEXT", help="What you say.")]
+) -> None:
     """Answer the last check-in, or say what refills should know."""
     from todo_loop.chat.replies import take_reply
 
-    say(take_reply(_for_user(context).books, " ".join(text)))
+    say(take_reply(users_invocation(context).books, " ".join(text)))
 
 
 @chat.command("test")
 def switch_test(
-    context: typer.Context, switch: Annotated[Literal["on", "off"], typer.Argument()], shared: Shared = False
+    context: typer.Context,
+    switch: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
+    shared: Shared = False,
 ) -> None:
     """Check in every minute, for at most 10 minutes and 10 messages."""
-    call = _for_user(context)
+    here = users_invocation(context)
     if switch == "on":
-        _choose_channels(call, shared, "test on")
-    with store.editing(call.project, call.clock.now()) as state:
+        _choose_channels(here, shared, "test on")
+    with store.editing(here.project, here.clock.now()) as state:
         if switch == "off":
             state.end_test()
         elif not state.test_mode_enabled:
-            state.start_test(call.clock.now())
+            state.start_test(here.clock.now())
     if switch == "on":
-        _start_ticking(call)
-    _show_settings(call)
+        _start_ticking(here)
+    _show_settings(here)
 
 
 @chat.command()
 def reset(context: typer.Context) -> None:
     """Turn the check-in off, and forget its settings and all that it has learned."""
-    store.forget(_for_user(context).project)
+    store.forget(users_invocation(context).project)
     say("The check-in is off, and its settings, replies and profile are gone.")
 
 
-def _for_user(context: typer.Context) -> Invocation:
-    from todo_loop.steering.identity import require_user
-
-    call = invocation(context)
-    require_user(call.project)
-    return call
-
-
-def _show_settings(call: Invocation) -> None:
+def _show_settings(here: Invocation) -> None:
     from todo_loop.chat.status import settings
 
-    now = call.clock.now()
-    say("\n".join(settings(store.read(call.project, now), now)))
+    now = here.clock.now()
+    say("\n".join(settings(store.read(here.project, now), now)))
 
 
-def _choose_channels(call: Invocation, shared: bool, command: str) -> None:
+def _choose_channels(here: Invocation, shared: bool, command: str) -> None:
     from todo_loop.chat import channels
     from todo_loop.chat.state import fitted
 
-    settings = call.books.settings()
-    names = channels.names(call.books, settings)
-    with store.editing(call.project, call.clock.now()) as state:
+    settings = here.books.settings()
+    names = channels.names(here.books, settings)
+    with store.editing(here.project, here.clock.now()) as state:
         state.shared_allowed |= shared
         if not state.shared_allowed and (refusal := channels.refusal(settings, command)):
             raise refusal
@@ -186,32 +185,25 @@ def _choose_channels(call: Invocation, shared: bool, command: str) -> None:
         warn("No notification URL or hook is set, so messages show only in `todo-loop chat status`.")
 
 
-def _tick(call: Invocation) -> bool:
+def _tick(here: Invocation) -> bool:
     """Return False if a signal asked us to stop."""
     from todo_loop.chat import ticking
     from todo_loop.chat.replies import take_reply
     from todo_loop.inbox.polling import poll_once
 
-    settings = call.books.settings()
-    poll_once(call.books, settings, on_reply=take_reply)
-    if not ticking.is_due(call.project, call.clock.now()):
+    settings = here.books.settings()
+    poll_once(here.books, settings, on_reply=take_reply)
+    if not ticking.is_due(here.project, here.clock.now()):
         return True
     from todo_loop.runs.run import open_errand
 
-    with open_errand(call.books, settings) as run:
+    with open_errand(here.books, settings) as run:
         ticking.tick(run)
         return not run.stopping.reason
 
 
-def _start_ticking(call: Invocation) -> None:
-    import subprocess
+def _start_ticking(here: Invocation) -> None:
+    from todo_loop.cli.detaching import spawn
 
-    command = ["-C", str(call.project.root), "chat", "tick", "--through-test"]
-    with (store.folder(call.project) / "test.out").open("wb") as output:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "todo_loop", *command],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+    with (store.folder(here.project) / "test.out").open("wb") as output:
+        spawn(["-C", str(here.project.root), "chat", "tick", "--through-test"], output, os.environ)

@@ -38,6 +38,11 @@ class Invocation:
 
         return Books(self.project, self.clock, warn)
 
+    def require_user(self) -> None:
+        from todo_loop.steering.identity import require_user
+
+        require_user(self.project)
+
     def close(self) -> None:
         if books := vars(self).get("books"):
             if books.unviewed:
@@ -50,6 +55,13 @@ class Invocation:
 def invocation(context: typer.Context) -> Invocation:
     assert isinstance(context.obj, Invocation)
     return context.obj
+
+
+def users_invocation(context: typer.Context) -> Invocation:
+    """For a command that acts for the user, and so is refused inside a session."""
+    here = invocation(context)
+    here.require_user()
+    return here
 
 
 def say(text: str = "") -> None:

@@ -9,13 +9,12 @@ import typer
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.books import setup
 from todo_loop.books.books import Books
-from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell, warn
+from todo_loop.cli.context import JsonFlag, StoryId, say, show_json, tell, users_invocation, warn
 from todo_loop.errors import UserError
 from todo_loop.guards.commands import Grant
 from todo_loop.journal.events import Released, Reworded
 from todo_loop.processes.lock import is_held
 from todo_loop.steering import decisions
-from todo_loop.steering.identity import require_user
 
 app = typer.Typer()
 Show = Callable[[str], None]
@@ -39,7 +38,7 @@ def approve(
     as_json: JsonFlag = False,
 ) -> None:
     """Allow a story's effects, once."""
-    books = _books(context)
+    books = users_invocation(context).books
     if not story_id and not settings:
         raise UserError(
             "Name what to approve.", fix="Give a story's ID, or --settings. See `todo-loop status`."
@@ -59,11 +58,13 @@ def approve(
 def reject(
     context: typer.Context,
     story_id: StoryId,
-    reason: Annotated[list[str] | None, typer.Argument(help="Why. Later refills are told.")] = None,
+    reason: Annotated[
+        list[str] | None, typer.Argument(metavar="REASON", help="Why. Later refills are told.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Refuse a story's request, and cancel the story."""
-    books = _books(context)
+    books = users_invocation(context).books
     story = decisions.reject(books, story_id, " ".join(reason or ()))
     text = f"{story.id} is cancelled. Any local work stays; `todo-loop undo {story.id}` takes it back."
     if dependents := [each.id for each in books.read().dependents(story)]:
@@ -79,15 +80,10 @@ def answer(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer a story's question. Its next session is told."""
-    books = _books(context)
+    books = users_invocation(context).books
     story = decisions.answer(books, story_id, " ".join(text))
     outcome = f"{story.id} is {story.state}, and its next session gets your answer. {_next(books)}"
     tell(outcome, {"id": story.id, "state": story.state}, as_json=as_json)
-
-
-def _books(context: typer.Context) -> Books:
-    require_user(invocation(context).project)
-    return invocation(context).books
 
 
 def _approve_story(

@@ -3,15 +3,16 @@
 import os
 import re
 import subprocess
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
+from typing import IO
 
 from todo_loop.books.books import Books
 from todo_loop.cli.context import say, warn
 from todo_loop.processes import lock
 from todo_loop.runs import live
+from todo_loop.schedule.job import own_command
 
 _CHILD = "TODO_LOOP_DETACHED"
 _PROGRESS = re.compile(r"\d\d:\d\d:\d\d ")
@@ -19,6 +20,20 @@ _PROGRESS = re.compile(r"\d\d:\d\d:\d\d ")
 
 def is_the_child() -> bool:
     return os.environ.pop(_CHILD, None) is not None
+
+
+def spawn(
+    arguments: Sequence[str], output: IO[bytes], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Start a command of ours that outlives this one and its terminal."""
+    return subprocess.Popen(
+        own_command(*arguments),
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
 
 
 def detach(books: Books, arguments: Sequence[str]) -> int:
@@ -29,14 +44,7 @@ def detach(books: Books, arguments: Sequence[str]) -> int:
     output = project.folder(project.state) / "drive.out"
     with output.open("ab") as file:
         start = file.tell()
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "todo_loop", *arguments],
-            env={**os.environ, _CHILD: "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-            start_new_session=True,
-        )
+        child = spawn(arguments, file, {**os.environ, _CHILD: "1"})
     while not ((now := live.read(project)) and now.pid == child.pid) and child.poll() is None:
         time.sleep(0.01)
     with output.open("rb") as file:

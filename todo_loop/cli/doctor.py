@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from todo_loop.books.wording import counted
 from todo_loop.cli.context import JsonFlag, invocation, say, show_json
 from todo_loop.errors import Exit
 
@@ -24,14 +25,12 @@ def doctor(
     as_json: JsonFlag = False,
 ) -> None:
     """Check this machine and the project's records. It starts no session, so it uses no quota."""
-    from todo_loop.books.books import Books
     from todo_loop.doctor.examination import examine
-    from todo_loop.steering.identity import require_user
 
-    called = invocation(context)
+    here = invocation(context)
     if fix:
-        require_user(called.project)
-    findings = list(examine(Books(called.project, called.clock, say), fix=fix))
+        here.require_user()
+    findings = list(examine(here.books, fix=fix))
     healthy = all(finding.level != "problem" for finding in findings)
     if as_json:
         show_json({"healthy": healthy, "findings": [finding.as_json() for finding in findings]})
@@ -56,9 +55,7 @@ def _lines(findings: Sequence["Finding"]) -> Iterator[str]:
 
 def _summary(findings: Sequence["Finding"]) -> str:
     levels = Counter(finding.level for finding in findings)
-    counts = [
-        f"{levels[name]} {name}{'s' * (levels[name] > 1)}" for name in ("problem", "warning") if levels[name]
-    ]
+    counts = [counted(levels[name], name) for name in ("problem", "warning") if levels[name]]
     text = f"{', '.join(counts) or 'All is well'}."
     text += f" Fixed {levels['fixed']}." if levels["fixed"] else ""
     fixable = sum(finding.mend is not None for finding in findings)

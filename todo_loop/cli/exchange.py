@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
+from todo_loop.books.wording import counted
+from todo_loop.cli.context import JsonFlag, invocation, say, show_json, users_invocation, warn
 
 if TYPE_CHECKING:
     from todo_loop.exchange.importing import Imported
@@ -30,16 +31,13 @@ def import_(
     Reads Markdown checklists (TODO.md too), spec-kit tasks, ralphex plans, feature_list.json, ralph's
     prd.json, Task Master, proactive-tasks, and Basic Memory task notes. Importing again adds only what is new.
     """
-    from todo_loop.books.books import Books
     from todo_loop.exchange.importing import import_backlog
-    from todo_loop.steering.identity import require_user
 
-    called = invocation(context)
-    require_user(called.project)
+    here = users_invocation(context)
     # As with `git -C`, a path counts from the project; the shell completes one from where it was typed.
-    path = called.project.root / file.expanduser()
+    path = here.project.root / file.expanduser()
     path = file if file.exists() and not path.exists() else path
-    imported = import_backlog(Books(called.project, called.clock, warn), path, dry_run=dry_run)
+    imported = import_backlog(here.books, path, dry_run=dry_run)
     if as_json:
         added = [imported.backlog.as_json(story) for story in imported.added]
         facts = {"already": imported.already, "warnings": imported.warnings, "dry_run": dry_run}
@@ -60,7 +58,7 @@ def _show(imported: "Imported", file: Path, *, dry_run: bool) -> None:
         say(f"… and {len(added) - len(shown)} more")
     origin = f"{file} ({imported.shape})"
     states = ", ".join(f"{count} {state}" for state, count in Counter(story.state for story in added).items())
-    count = f"{len(added)} {'story' if len(added) == 1 else 'stories'}"
+    count = counted(len(added), "story", "stories")
     news = f"{'Would add' if dry_run else 'Added'} {count} from {origin}: {states}."
     already = f" {imported.already} already in TODO.md." if imported.already else ""
     say((news if added else f"Nothing new in {origin}.") + already)
@@ -83,11 +81,9 @@ def harness(context: typer.Context, as_json: JsonFlag = False) -> None:
 
     Whatever a person wrote in them stays.
     """
-    from todo_loop.books.books import Books
     from todo_loop.exchange import harness
 
-    called = invocation(context)
-    outcomes = harness.export(Books(called.project, called.clock, warn))
+    outcomes = harness.export(invocation(context).books)
     if as_json:
         show_json(outcomes)
         return

@@ -26,7 +26,9 @@ Name = Annotated[str, typer.Argument(metavar="GOAL", help="An ID, such as G-01, 
 @goal_app.command()
 def add(
     context: typer.Context,
-    title: Annotated[str, typer.Argument(help="What to achieve, in a line.", show_default=False)],
+    title: Annotated[
+        str, typer.Argument(metavar="TITLE", help="What to achieve, in a line.", show_default=False)
+    ],
     priority: Annotated[str, typer.Option(help="high, medium or low. Its stories inherit it.")] = "medium",
     background: Annotated[
         str, typer.Option("--context", help="What each of its stories' sessions should know.")
@@ -81,8 +83,8 @@ def stats(context: typer.Context, goal: OfGoal = None, as_json: JsonFlag = False
     from todo_loop.stats.figures import measure
     from todo_loop.stats.wording import describe
 
-    called, backlog = invocation(context), _sound(context)
-    with closing(Journal(called.project, called.clock)) as journal:
+    here, backlog = invocation(context), _sound(context)
+    with closing(Journal(here.project, here.clock)) as journal:
         figures = measure(journal, backlog, None if goal is None else backlog.goals.require(goal))
     if as_json:
         show_json(asdict(figures))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
+from todo_loop.cli.context import JsonFlag, say, show_json, users_invocation, warn
 from todo_loop.errors import UserError
 
 if TYPE_CHECKING:
@@ -54,14 +54,10 @@ def grade(
     as_json: JsonFlag = False,
 ) -> None:
     """Have another model re-run a story's evidence. Exits 0 pass, 1 mismatch, 2 undecidable, 3 bad input."""
-    from todo_loop.books.books import Books
-    from todo_loop.steering.identity import require_user
 
-    called = invocation(context)
-    require_user(called.project)
+    books = users_invocation(context).books
     if batch == (id is not None):
         raise UserError("Name one story, or give --batch.", fix="For example: todo-loop grade S-07")
-    books = Books(called.project, called.clock, warn)
     settings = books.settings({"grade_dry": dry or None})
     raise typer.Exit(
         _batch(books, settings, as_json) if id is None else _one(books, settings, id, note, as_json)

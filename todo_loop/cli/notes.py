@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from todo_loop.backlog.file import TodoFile
+from todo_loop.books.wording import counted
 from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
 from todo_loop.masking import masked
 from todo_loop.project import Project
@@ -86,7 +87,7 @@ def brief(
         return
     say(view.text(git).rstrip())
     if path:
-        added = f"Appended {count} {'event' if count == 1 else 'events'} to {books.project.short(path)}."
+        added = f"Appended {counted(count, 'event')} to {books.project.short(path)}."
         say(f"\n{added if count else 'Nothing has happened since the last flush.'}")
 
 
@@ -94,10 +95,10 @@ def _books(context: typer.Context) -> "Books":
     from todo_loop.books.books import Books
     from todo_loop.workspace.outposts import outposts
 
-    called = invocation(context)
-    project = called.project
+    here = invocation(context)
+    project = here.project
     # A session may be in a subfolder, or in a worktree, whose TODO.md is only a copy.
     own = os.environ.get("TODO_LOOP_PROJECT")
     if own and (not project.todo.exists() or project.root.is_relative_to(outposts())):
         project = Project.at(Path(own))
-    return Books(project, called.clock, say)
+    return Books(project, here.clock, say)

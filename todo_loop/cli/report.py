@@ -52,13 +52,13 @@ def _check(file: Path, *, as_json: bool) -> None:
     raise typer.Exit(Exit.FAILED if problems else Exit.FINE)
 
 
-def _build(called: Invocation, run: str | None, *, show: bool, as_json: bool) -> None:
+def _build(here: Invocation, run: str | None, *, show: bool, as_json: bool) -> None:
     import webbrowser
 
     from todo_loop.reports import finding
     from todo_loop.reports.build import build
 
-    project, clock = called.project, called.clock
+    project, clock = here.project, here.clock
     stamp, _ = finding.reading(project, clock, lambda journal: finding.run_named(journal, run))
     kinds, _ = finding.reading(project, clock, lambda journal: finding.kinds(journal, stamp))
     built = {kind: build(project, clock, stamp, kind) for kind in kinds}

@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
-from typing import Annotated
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from todo_loop.cli.context import invocation, say, tell
+from todo_loop.clock import Clock
 from todo_loop.errors import UserError
+
+if TYPE_CHECKING:
+    from todo_loop.runs.live import Now
 
 app = typer.Typer()
 
@@ -74,7 +79,6 @@ def start(
     from todo_loop.books.books import Books
     from todo_loop.cli import detaching
     from todo_loop.loop import announcing, night
-    from todo_loop.steering.identity import require_user
 
     here = invocation(context)
     books = Books(here.project, here.clock, lambda text: _log(reword(text)))
@@ -88,15 +92,19 @@ def start(
             "--json goes with --dry-run.",
             fix="For what came of the work, use `todo-loop status --json` or `todo-loop list --json`.",
         )
-    require_user(here.project)
+    here.require_user()
     if detach and not detaching.is_the_child():
         raise typer.Exit(detaching.detach(books, here.arguments))
-    show: night.Show = nullcontext
-    if sys.stdout.isatty():
-        from todo_loop.cli.view import following
-
-        show = lambda now: following(lambda: now, here.clock)  # noqa: E731
+    show = partial(_show, here.clock)
     raise typer.Exit(night.run_night(books, flags, show, everything=everything, retry_now=retry_now))
+
+
+def _show(clock: Clock, now: "Now") -> AbstractContextManager[object]:
+    if not sys.stdout.isatty():
+        return nullcontext()
+    from todo_loop.cli.view import following
+
+    return following(lambda: now, clock)
 
 
 def _log(text: str) -> None:

@@ -21,7 +21,9 @@ app = typer.Typer()
 @app.command()
 def schedule(
     context: typer.Context,
-    times: Annotated[str | None, typer.Argument(help="Times of day: 23:00, or 1:00,13:30.")] = None,
+    times: Annotated[
+        str | None, typer.Argument(metavar="TIMES", help="Times of day: 23:00, or 1:00,13:30.")
+    ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Start no session after this.")] = None,
     refill_only: Annotated[bool, typer.Option("--refill-only", help="Refill, and run no story.")] = False,
     every: Annotated[
@@ -34,7 +36,9 @@ def schedule(
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable for the job.")
     ] = None,
-    format: Annotated[Format | None, typer.Option(help="The scheduler. By default this system's.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="launchd, systemd or cron. By default this system's.")
+    ] = None,
     label: Annotated[str | None, typer.Option(help="The job's name. By default after the folder.")] = None,
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Try the job out, and check the sign-in.")

@@ -1,4 +1,4 @@
-"""`init` and `lint`."""
+"""`init`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,20 +7,17 @@ import typer
 
 from todo_loop.backlog.file import TodoFile
 from todo_loop.backlog.story import Language
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, warn
-from todo_loop.errors import Exit
+from todo_loop.cli.context import invocation, say
 from todo_loop.project import Project
 
 app = typer.Typer()
-
-_DRIFT_FIX = "See `todo-loop doctor`; with --fix it writes a story's note again."
 
 
 @app.command()
 def init(
     context: typer.Context,
     lang: Annotated[
-        Language, typer.Option(case_sensitive=False, help="The language of TODO.md.")
+        Language, typer.Option(case_sensitive=False, help="The language of TODO.md: en or ja.")
     ] = Language.EN,
     refill: Annotated[
         bool, typer.Option("--refill", help="Also write TODO-lens.md, so that runs add stories.")
@@ -68,35 +65,3 @@ def _install_skill(project: Project) -> None:
 def _tell(project: Project, path: Path, *, written: bool) -> None:
     name = path.relative_to(project.root)
     say(f"Wrote {name}." if written else f"{name} exists already, and is left as it is.")
-
-
-@app.command()
-def lint(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """Check TODO.md and the settings, and run nothing."""
-    from todo_loop.notes import drift
-    from todo_loop.settings import SettingsFiles, combine
-    from todo_loop.setup.advice import advice
-
-    project = invocation(context).project
-    backlog = TodoFile(project).read()
-    settings = combine(SettingsFiles.read(project), {})
-    if not backlog.problems:
-        backlog.check()
-    warnings = advice(backlog, has_check=bool(settings.check))
-    drifts = [] if backlog.problems else drift.problems(project, backlog)
-    if as_json:
-        found = {"problems": backlog.problems, "warnings": warnings}
-        listed = {name: [problem._asdict() for problem in problems] for name, problems in found.items()}
-        listed["warnings"] += [
-            {"line": None, "cause": each, "fix": _DRIFT_FIX, "story": None} for each in drifts
-        ]
-        show_json({"stories": len(backlog.stories), **listed})
-    elif backlog.problems:
-        warn("\n".join(f"{problem}\n  {problem.fix}" for problem in backlog.problems))
-    else:
-        lines = [f"TODO.md:{each.line}: warning: {each.cause}\n  {each.fix}" for each in warnings]
-        lines += [f"warning: {each}\n  {_DRIFT_FIX}" for each in drifts]
-        count = len(backlog.stories)
-        say("\n".join([*lines, f"TODO.md has {count} {'story' if count == 1 else 'stories'} and no errors."]))
-    if backlog.problems:
-        raise typer.Exit(Exit.BAD_INPUT)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, stream
+from todo_loop.cli.context import Invocation, JsonFlag, invocation, say, show_json, stream, users_invocation
 from todo_loop.grading import verdicts
 from todo_loop.masking import one_line
 from todo_loop.processes.lock import is_held
@@ -62,11 +62,8 @@ def stop(
 ) -> None:
     """Stop the run. The story that it is on stays `doing`, and the next run resumes it."""
     from todo_loop.steering.halting import halt
-    from todo_loop.steering.identity import require_user
 
-    project = invocation(context).project
-    require_user(project)
-    say(halt(project, after_current=after_current, wait=True))
+    say(halt(users_invocation(context).project, after_current=after_current, wait=True))
 
 
 def _facts(here: Invocation) -> dict[str, Any]:
@@ -114,9 +111,8 @@ def _run(facts: dict[str, Any], now: datetime) -> Iterator[str]:
     if facts["pid"]:
         ends = "after the current session" if facts["stopping"] else facts["ends"]
         yield f"Running as pid {facts['pid']}. It ends {ends}."
-        if (
-            silent := (now - datetime.fromisoformat(facts["heartbeat"])).total_seconds()
-        ) > 4 * live.HEARTBEAT_SEC:
+        silent = (now - datetime.fromisoformat(facts["heartbeat"])).total_seconds()
+        if silent > 4 * live.HEARTBEAT_SEC:
             yield f"  It has shown no sign of life for {duration(silent)}."
     else:
         yield "A run is starting or ending." if facts["running"] else "Not running."

@@ -12,13 +12,12 @@ from todo_loop.backlog.story import State, Story
 from todo_loop.backlog.words import require_kind, require_state
 from todo_loop.books.books import Books
 from todo_loop.cli import story_options as options
-from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json
+from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, users_invocation
 from todo_loop.errors import UserError
 from todo_loop.grading import verdicts
 from todo_loop.journal.events import Graded, Noticed
 from todo_loop.journal.record import Record
 from todo_loop.masking import one_line
-from todo_loop.steering.identity import require_user
 from todo_loop.times import duration, when
 
 app = typer.Typer()
@@ -73,8 +72,7 @@ def set_story(
         raise UserError(
             "There is nothing to set.", fix=f"Give a flag, as in `todo-loop set {story_id} --state todo`."
         )
-    require_user(invocation(context).project)
-    books = invocation(context).books
+    books = users_invocation(context).books
     story = setting.set_story(books, story_id, edits, force=force)
     if as_json:
         show_json(_facts(books, books.preview(), story))

@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 from typer.main import get_group
 
 PANELS = {
-    "Start": {"demo": "demo", "init": "start", "doctor": "doctor", "lint": "start"},
+    "Start": {"demo": "demo", "init": "start", "doctor": "doctor", "lint": "lint"},
     "Backlog": {
         "add": "backlog",
         "list": "backlog",
@@ -18,11 +18,11 @@ PANELS = {
         "set": "story",
         "note": "notes",
         "goal": "goals",
-        "plan": "refill",
+        "plan": "plan",
         "import": "exchange",
         "export": "exchange",
         "refill": "refill",
-        "ledger": "refill",
+        "ledger": "ledger",
     },
     "Run": {
         "run": "run",
@@ -80,18 +80,21 @@ class Commands(TyperGroup):
         return command
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        _name_options(self, ctx)
+        _name_own_values(self, ctx)
         super().format_help(ctx, formatter)
 
 
 def _name_values(command: Any, context: Any) -> None:
-    _name_options(command, context)
+    _name_own_values(command, context)
     for inner in getattr(command, "commands", {}).values():
         _name_values(inner, context)
 
 
-def _name_options(command: Any, context: Any) -> None:
-    """Left alone, the help shows Python's types: `--json <bool>` and `--verify <list[str]>`."""
-    for option in command.get_params(context):
-        if option.param_type_name == "option" and (option.is_flag or option.multiple):
-            option.metavar = option.metavar or ("" if option.is_flag else "VALUE")
+def _name_own_values(command: Any, context: Any) -> None:
+    """Left alone, the help shows Python's types: `--json <bool>`, `--verify <list[str]>` and `ID <str>`."""
+    for parameter in command.get_params(context):
+        if parameter.param_type_name == "option":
+            parameter.metavar = parameter.metavar or ("" if parameter.is_flag else "VALUE")
+        else:
+            # An argument's metavar is only its name, and Typer has no setting for the column beside it.
+            parameter.display_type_rich = lambda ctx: None

@@ -3,11 +3,11 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from todo_loop.rendering import render
+from todo_loop.schedule.environment import only
 from todo_loop.workspace.git import Git
 
 _KEPT = (
@@ -41,14 +41,7 @@ def set_up(folder: Path) -> Path:
     return root
 
 
-@contextmanager
-def environment(root: Path) -> Iterator[None]:
-    outer = dict(os.environ)
-    os.environ.clear()
-    os.environ.update({name: outer[name] for name in _KEPT if name in outer})
-    os.environ.update(TODO_LOOP_CLAUDE=str(root.parent / "scripted-agent"), XDG_CONFIG_HOME=str(root.parent))
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(outer)
+def environment(root: Path) -> AbstractContextManager[None]:
+    kept = {name: os.environ[name] for name in _KEPT if name in os.environ}
+    ours = {"TODO_LOOP_CLAUDE": str(root.parent / "scripted-agent"), "XDG_CONFIG_HOME": str(root.parent)}
+    return only(kept | ours)

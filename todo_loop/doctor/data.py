@@ -29,7 +29,7 @@ def stories(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
         by_story[entry.story].append(entry)
     for story in backlog.stories:
         task = Task.folded(story, by_story[story.id])
-        if story.state is State.DONE:
+        if story.state is State.DONE and not _is_as_imported(by_story[story.id]):
             yield from _open_steps(journal, task)
             yield from _completion(journal, task, by_story[story.id], now)
         if story.state is State.DOING and not running:
@@ -66,6 +66,17 @@ def notes(journal: Journal, backlog: Backlog) -> Iterator[Finding]:
             yield Finding("notes", "warning", message, "", rewrite, each.story.id)
         else:
             yield Finding("notes", "warning", message, "Delete the note, if you no longer need it.")
+
+
+def _is_as_imported(entries: list[Entry[events.Event]]) -> bool:
+    """Work that was finished elsewhere comes with no time, and with its steps as the other tool left them."""
+    for entry in reversed(entries):
+        match event := entry.event:
+            case events.Added():
+                return event.origin == "import"
+            case events.Changed() if event.before != event.after:
+                return False
+    return False
 
 
 def _open_steps(journal: Journal, task: Task) -> Iterator[Finding]:

@@ -1,21 +1,17 @@
 """The files in audits/: one audit for each grading, and graded.tsv."""
 
 import re
-from collections import deque
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from todo_loop import files
-from todo_loop.agents.log import read_lines
 from todo_loop.backlog.story import Language
 from todo_loop.clock import stamp
 from todo_loop.grading.verdicts import Verdict
 from todo_loop.grading.words import JAPANESE, spoken
-from todo_loop.masking import masked, one_line, printable
 from todo_loop.project import Project
 
-_LOG_LINES = 40
 _SETTLING = {"pass", "mismatch", JAPANESE["pass"], JAPANESE["mismatch"]}
 
 
@@ -38,16 +34,6 @@ def save(project: Project, story: str, tag: str, now: datetime, text: str) -> Pa
             path.touch(exist_ok=False)
             files.replace(path, text.encode())
             return path
-
-
-def quoted(text: str) -> str:
-    """No line of another's text can pass for a heading or for the verdict."""
-    return "\n".join(f"> {line}".rstrip() for line in printable(masked(text)).strip().splitlines())
-
-
-def log_tail(log: Path | None) -> str:
-    lines = deque(read_lines(log), _LOG_LINES) if log else ()
-    return "\n".join(f"    {one_line(line.decode(errors='replace'), 400)}" for line in lines)
 
 
 def add_row(

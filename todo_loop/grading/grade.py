@@ -1,6 +1,5 @@
 """Grading one story: ask the grader, keep the audit, and act on a mismatch."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,15 +11,14 @@ from todo_loop.books.books import Books
 from todo_loop.errors import UserError
 from todo_loop.grading import audit
 from todo_loop.grading.case import SENT_BACK, Case, read_copy
-from todo_loop.grading.choice import Grader
 from todo_loop.grading.examine import Opinion, examine, grader_for
 from todo_loop.grading.verdicts import claim_of
 from todo_loop.grading.words import spoken, word
+from todo_loop.grading.write_up import audit_text, digest_of
 from todo_loop.journal.events import Graded
 from todo_loop.masking import one_line
 from todo_loop.runs.results import for_todo
 from todo_loop.runs.run import Run
-from todo_loop.times import duration
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def grade_in_run(run: Run, story_id: str) -> bool:
         if run.settings.grade_dry:
             books.say(f"[grade] id={story_id} would be graded by {grader_for(run, case).model}")
             return True
-        digest, opinion = _digest(books, case), examine(run, case)
+        digest, opinion = digest_of(books, case), examine(run, case)
         if opinion.trouble == "later":
             run.log(f"{story_id} is not graded yet. {one_line(opinion.findings)}")
             return False
@@ -93,22 +91,22 @@ def grade_in_run(run: Run, story_id: str) -> bool:
 
 
 def grade(run: Run, case: Case, *, note: bool, tag: str) -> Grading:
-    digest = _digest(run.books, case)
+    digest = digest_of(run.books, case)
     return _record(run, case, examine(run, case), digest, note=note, tag=tag)
 
 
 def _record(run: Run, case: Case, opinion: Opinion, digest: str, *, note: bool, tag: str) -> Grading:
     books, story, now = run.books, case.story.id, run.clock.now()
-    path = audit.save(run.project, story, tag, now, _audit_text(books, case, opinion, digest))
-    shown, disputed = _from_top(books, path), note and opinion.verdict == "mismatch"
+    path = audit.save(run.project, story, tag, now, audit_text(books, case, opinion, digest))
+    shown, notes_mismatch = _from_top(books, path), note and opinion.verdict == "mismatch"
     if case.copy:
-        if disputed:
+        if notes_mismatch:
             _note_in_copy(case, case.copy, shown)
         return Grading(case, opinion, path, reopened=False)
     reopen = run.settings.on_mismatch == "reopen" and not case.was_sent_back
     reopened = False
     try:
-        if disputed:
+        if notes_mismatch:
             reopened = books.edit(lambda editor: _act(books, editor, case, opinion, shown, reopen=reopen))
         elif note and opinion.verdict == "pass":
             _withdraw_notes(books, story)
@@ -173,42 +171,3 @@ def _note_in_copy(case: Case, copy: Path, shown: str) -> None:
 
 def _is_noted(story: Story) -> bool:
     return any(word(language, "noted") in story.text for language in Language)
-
-
-def _digest(books: Books, case: Case) -> str:
-    file = case.copy or books.project.todo
-    return hashlib.sha256(file.read_bytes() if file.is_file() else b"").hexdigest()
-
-
-def _audit_text(books: Books, case: Case, opinion: Opinion, digest: str) -> str:
-    language, after = case.language, _digest(books, case)
-    verdict = spoken(opinion.verdict, language)
-    facts = {
-        "file": str(case.copy or books.project.todo),
-        "worker": case.worker,
-        "grader": _describe(opinion.grader, opinion.identity),
-        "instead": opinion.grader.instead,
-        "took": duration(opinion.seconds),
-        "calls": str(opinion.tool_calls),
-        "todo": word(language, "unchanged") if after == digest else f"SHA-256 {digest} -> {after}",
-        "conclusion": verdict,
-    }
-    sections = {
-        "report": audit.quoted(opinion.findings),
-        "log": audit.log_tail(opinion.log),
-        "before": audit.quoted(case.before) if case.before != case.story.text else "",
-        "story": audit.quoted(case.story.text),
-    }
-    title = word(language, "audit", story=case.story.id, date=f"{books.clock.now().astimezone():%Y-%m-%d}")
-    parts = [
-        f"# {title}",
-        "\n".join(f"- {word(language, name)}: {one_line(text, 600)}" for name, text in facts.items() if text),
-        *(f"## {word(language, name)}\n\n{text}" for name, text in sections.items() if text),
-        f"{word(language, 'verdict')}: {verdict}\n",
-    ]
-    return "\n\n".join(parts)
-
-
-def _describe(grader: Grader, reported: str | None) -> str:
-    model = reported or grader.model
-    return grader.agent if model == grader.agent else f"{grader.agent} ({model})"

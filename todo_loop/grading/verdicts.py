@@ -28,7 +28,8 @@ def disputed(journal: Journal, backlog: Backlog) -> list[str]:
 
 def dispute(stories: Sequence[str]) -> str:
     more = f" and {len(stories) - _MOST_NAMED} more" if stories[_MOST_NAMED:] else ""
-    return f"The grader disputes {', '.join(stories[:_MOST_NAMED])}{more}. See `todo-loop show {stories[0]}`."
+    named = ", ".join(stories[:_MOST_NAMED])
+    return f"The grader found a mismatch in {named}{more}. See `todo-loop show {stories[0]}`."
 
 
 def standing(journal: Journal, backlog: Backlog) -> list[tuple[str, Verdict, bool]]:

@@ -1,6 +1,7 @@
 """What grading writes for people, in English and in Japanese."""
 
 from todo_loop.backlog.story import Language
+from todo_loop.books.wording import Phrasebook
 from todo_loop.grading.verdicts import Verdict
 
 JAPANESE: dict[Verdict, str] = {"pass": "合格", "mismatch": "不一致", "undecidable": "判定不能"}
@@ -29,9 +30,7 @@ _WORDS = {
 }
 
 
-def word(language: Language, name: str, /, **values: object) -> str:
-    english, japanese = _WORDS[name]
-    return (japanese if language is Language.JA else english).format_map(values)
+word = Phrasebook(_WORDS)
 
 
 def spoken(verdict: Verdict, language: Language) -> str:

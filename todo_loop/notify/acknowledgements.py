@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from todo_loop.backlog.words import Language
 from todo_loop.books.books import Books
+from todo_loop.books.wording import Phrasebook
 from todo_loop.errors import UserError
 
 _COPY = ("Copy the command from the latest request.", "最新の依頼にあるコマンドをコピーしてください。")
@@ -72,7 +73,7 @@ _PHRASES = {
 
 
 def phrase(books: Books, name: str, /, **values: object) -> str:
-    japanese = False
+    language = Language.EN
     with suppress(UserError):
-        japanese = books.preview().language is Language.JA
-    return _PHRASES[name][japanese].format(**values)
+        language = books.preview().language
+    return Phrasebook(_PHRASES)(language, name, **values)

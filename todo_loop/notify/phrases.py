@@ -1,9 +1,9 @@
 """What notifications say. People's hooks read the Japanese forms, so those are a format."""
 
-from todo_loop.backlog.words import Language
+from todo_loop.books.wording import Phrasebook
 
 _PHRASES = {
-    "ran": ("ran {count}", "実行 {count} 件"),
+    "ran": ("ran {count} {count:story|stories}", "実行 {count} 件"),
     "story": (
         "{id} {title}: {before} → {after} ({minutes} min, {model})",
         "{id} {title}: {before} → {after} ({minutes}分, {model})",
@@ -61,5 +61,4 @@ _PHRASES = {
 }
 
 
-def phrase(language: Language, name: str, /, **values: object) -> str:
-    return _PHRASES[name][language is Language.JA].format(**values)
+phrase = Phrasebook(_PHRASES)

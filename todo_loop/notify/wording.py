@@ -24,7 +24,7 @@ E = TypeVar("E", bound=events.Event)
 _MOST_LISTED = 10
 _PRE_RUN = "pre-run.sh"
 _LEDGER = "The ledger"
-# A session that ended so, before its first tool call, was no work on its story.
+# A session that ended so, before its first tool call, was no work on its story. A refusal is: it blocks.
 _TURNED_AWAY = ("UsageLimit", "Outage", "Unusable", "Unrecognised", "ResumeFailed")
 
 
@@ -58,17 +58,17 @@ class Wording:
         return phrase(self.backlog.language, name, **values)
 
     def run(self) -> Message:
-        ended = [entry.event for entry in self._all(events.RunEnded)]
+        ended = self._all(events.RunEnded)
         reason = stop_reason(self.backlog.language, ended[-1].reason) if ended else "-"
         lines = [*self._bullets(), self.say("stopped", reason=one_line(reason))]
         alarming = any(each.exit_code for each in ended)
         return Message("run", self._title(self._ran()), [*lines, self._next()], alarming=alarming)
 
     def create(self) -> Message:
-        passes = [entry.event for entry in self._all(events.Refilled)]
+        passes = self._all(events.Refilled)
         added = " ".join(story for each in passes for story in each.added) or nothing(self.backlog.language)
-        ledger = [each for each in self._all(events.Noticed) if each.event.text.startswith(_LEDGER)]
-        bullets = filter(None, map(self._bullet, [*self._all(events.Refilled), *ledger]))
+        ledger = [each for each in self._all(events.Noticed) if each.text.startswith(_LEDGER)]
+        bullets = filter(None, map(self._bullet, [*passes, *ledger]))
         title = self._title(self.say("refilled", ids=added))
         alarming = any(each.status == "fail" for each in passes)
         return Message("create", title, [f"- {bullet}" for bullet in bullets], alarming=alarming)
@@ -130,13 +130,11 @@ class Wording:
 
     def _ran(self) -> str:
         outcomes = Counter(work.outcome for work in self._work.values() if work.began)
-        count = outcomes.total()
-        if self.backlog.language is Language.JA:
-            return self.say("ran", count=count)
-        parts = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
-        return self.say("ran", count="1 story" if count == 1 else f"{count} stories") + (
-            parts and f": {parts}"
-        )
+        ran = self.say("ran", count=outcomes.total())
+        # Hooks read the Japanese line, which ends at its count.
+        if self.backlog.language is Language.JA or not outcomes:
+            return ran
+        return f"{ran}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}"
 
     def _wait(self, pause: events.Paused) -> str:
         moment = when(datetime.fromtimestamp(pause.resume_at, UTC), self.now)
@@ -155,7 +153,7 @@ class Wording:
 
     def _bullets(self) -> list[str]:
         """What needs the user comes first, because a phone shows only the start."""
-        others = dict.fromkeys(filter(None, map(self._bullet, self.entries)))
+        others = dict.fromkeys(filter(None, (self._bullet(each.event, each.story) for each in self.entries)))
         bullets = [*self._for_you(waiting_for_user(self.backlog)), *self._stories(), *others]
         return [f"- {bullet}" for bullet in bullets]
 
@@ -177,17 +175,17 @@ class Wording:
         if ids := [name for name, work in worked.items() if work.settled and work.settled.changed_nothing]:
             yield self.say("unchanged", ids=", ".join(ids))
 
-    def _bullet(self, entry: Entry[events.Event]) -> str | None:
-        match entry.event:
+    def _bullet(self, event: events.Event, story: str | None = None) -> str | None:
+        match event:
             case events.Graded(verdict=verdict, grader=grader):
-                return self.say("graded", id=entry.story, verdict=self.say(verdict), grader=one_line(grader))
+                return self.say("graded", id=story, verdict=self.say(verdict), grader=one_line(grader))
             case events.Refilled(label=label, status=status, added=added, reason=reason):
                 outcome = self.say(f"refill {status}", ids=" ".join(added), reason=one_line(reason))
                 return self.say("refill", label="" if label == "refill" else f" {label}", outcome=outcome)
             case events.Paused(cause=cause, message=message) if cause != "outage":
                 return self.say("limit", message=one_line(message))
             case events.Flagged(text=text):
-                return self.say("flagged", id=entry.story, text=one_line(text, 400))
+                return self.say("flagged", id=story, text=one_line(text, 400))
             case events.Noticed(text=text) if _PRE_RUN in text.partition(" ")[0]:
                 return self.say("pre-run", text=one_line(text.removeprefix(f"{_PRE_RUN}: "), 400))
             case events.Noticed(text=text):
@@ -198,8 +196,8 @@ class Wording:
         story = self.backlog.get(name)
         return one_line(story.title) if story else ""
 
-    def _all(self, kind: type[E]) -> list[Entry[E]]:
-        return [entry for entry in self.entries if isinstance(entry.event, kind)]  # type: ignore[misc]
+    def _all(self, kind: type[E]) -> list[E]:
+        return [entry.event for entry in self.entries if isinstance(entry.event, kind)]
 
     @cached_property
     def _work(self) -> dict[str, _Work]:

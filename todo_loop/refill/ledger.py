@@ -1,11 +1,10 @@
 """The ledger: problems that are worth a story, kept until one takes them up."""
 
-import fcntl
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -112,14 +111,8 @@ class Ledger:
     def _now(self) -> str:
         return self._books.clock.now().astimezone().strftime("%Y-%m-%d %H:%M")
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        descriptor = os.open(self._books.project.folder(self._folder), os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+    def _locked(self) -> AbstractContextManager[None]:
+        return files.locked(self._books.project.folder(self._folder))
 
 
 def kind_of(item: Item, language: Language) -> str:

@@ -123,20 +123,20 @@ def _history_item(line: re.Match[str], kind: str, text: str, *parts: str) -> Ite
 
 
 def _mismatches(journal: Journal) -> list[Item]:
-    """One item for each dispute, however often it is graded. A later pass withdraws it."""
+    """One item for each mismatch, however often it is graded. A later pass withdraws it."""
     items: list[Item] = []
-    disputed: dict[str, Item] = {}
+    standing: dict[str, Item] = {}
     for entry in journal.find(Graded):
         story, graded = entry.story or "", entry.event
-        if graded.verdict == "pass" and story in disputed:
-            disputed.pop(story)[WITHDRAWN] = True
+        if graded.verdict == "pass" and story in standing:
+            standing.pop(story)[WITHDRAWN] = True
         elif graded.verdict == "mismatch":
-            if story not in disputed:
-                disputed[story] = {"id": derived_id("H", "mismatch", story, str(entry.at)), "kind": MISMATCH}
-                items.append(disputed[story])
-            disputed[story] |= {
+            if story not in standing:
+                standing[story] = {"id": derived_id("H", "mismatch", story, str(entry.at)), "kind": MISMATCH}
+                items.append(standing[story])
+            standing[story] |= {
                 "at": stamp(datetime.fromtimestamp(entry.at, UTC)),
-                "text": f"The grader disputes that {story} is done: {one_line(graded.findings, 300)}",
+                "text": f"The grader found a mismatch in {story}: {one_line(graded.findings, 300)}",
                 "src": graded.audit,
             }
     return items

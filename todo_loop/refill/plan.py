@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from todo_loop.agents import endings
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.editor import Editor
-from todo_loop.backlog.story import State
+from todo_loop.backlog.words import FINISHED
 from todo_loop.errors import Exit, UserError
 from todo_loop.masking import masked, one_line
 from todo_loop.processes import lock
@@ -18,8 +18,6 @@ from todo_loop.rendering import render
 from todo_loop.runs.pauses import Pause
 from todo_loop.runs.run import Run, describe
 from todo_loop.times import duration, when
-
-_FINISHED = (State.DONE, State.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def _add(run: Run, result: results.Plan, requirement: str, name: str, dry: bool)
         backlog = editor.backlog
         backlog.check()
         # Unlike a refill, a new requirement may well need a finished story's title again.
-        known = [story for story in backlog.stories if story.state not in _FINISHED]
+        known = [story for story in backlog.stories if story.state not in FINISHED]
         taken = intake.take(
             result.stories, backlog, known=known, model=story_model(run.settings.refill_model)
         )
@@ -95,7 +93,7 @@ def _add(run: Run, result: results.Plan, requirement: str, name: str, dry: bool)
             raise intake.refusal(
                 " ".join(["it has no new story.", *taken.remarks, one_line(result.notes, 500)])
             )
-        title = section.plan_title(backlog.language, name, run.clock.now())
+        title = section.title(backlog.language, "plan", name, run.clock.now())
         above = section.quoted(requirement, result.notes)
         if dry:
             added = editor.add(taken.drafts, section=title, above=above)

@@ -8,6 +8,7 @@ from todo_loop import files
 from todo_loop.agents import endings
 from todo_loop.backlog.editor import Editor
 from todo_loop.books.books import Books
+from todo_loop.books.wording import counted
 from todo_loop.clock import stamp
 from todo_loop.errors import UserError
 from todo_loop.journal import history
@@ -205,7 +206,7 @@ class Refiller:
                 source=f"refill ({one_line(name, 60)})",
                 check_is_red=bool(round.check and not round.check.passed),
             )
-            title = section.refill_title(backlog.language, name, self._run.clock.now())
+            title = section.title(backlog.language, "refill", name, self._run.clock.now())
             table = section.ideas_table(backlog.language, findings.ideas)
             added = self._books.add(editor, taken.drafts, origin="refill", section=title, above=table)
             return taken, added, len(backlog.stories)
@@ -258,7 +259,7 @@ class Refiller:
     def _collect(self, started: str) -> list[material.Item]:
         items, skipped = material.from_hook(self._hook(self._ledger.hook, f"{started}_collect.log"))
         if skipped:
-            lines = "1 line that is" if skipped == 1 else f"{skipped} lines that are"
+            lines = counted(skipped, "line that is", "lines that are")
             self._books.say(f"collect.sh printed {lines} not a JSON object with `text`. The rest is used.")
         return items
 

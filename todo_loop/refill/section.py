@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
 from todo_loop.backlog.story import Language
+from todo_loop.books.wording import Phrasebook
 from todo_loop.masking import clipped, masked, one_line
 from todo_loop.refill.results import Idea
 
 _MOST_IDEAS = 20
-_REFILL = {Language.EN: "Refill: {name} ({at})", Language.JA: "積み足し: {name}（lens-next、{at}）"}
-_PLAN = {Language.EN: "Plan: {name} ({at})", Language.JA: "計画: {name}（{at}）"}
+_TITLES = {
+    "refill": ("Refill: {name} ({at})", "積み足し: {name}（lens-next、{at}）"),
+    "plan": ("Plan: {name} ({at})", "計画: {name}（{at}）"),
+}
 _COLUMNS = {
     Language.EN: ("Idea", "Frequency", "Failures", "Burden", "Cheapness", "Score", "Chosen"),
     Language.JA: ("案", "頻度", "失敗の防止", "負担の軽減", "維持の安さ", "点数", "採用"),
 }
 
 
-def refill_title(language: Language, name: str, now: datetime) -> str:
-    return _title(_REFILL[language], name, now)
-
-
-def plan_title(language: Language, name: str, now: datetime) -> str:
-    return _title(_PLAN[language], name, now)
+def title(language: Language, role: Literal["refill", "plan"], name: str, now: datetime) -> str:
+    at = f"{now.astimezone():%Y-%m-%d %H:%M}"
+    return Phrasebook(_TITLES)(language, role, name=_legible(one_line(name, 60)), at=at)
 
 
 def ideas_table(language: Language, ideas: Sequence[Idea]) -> str:
@@ -40,10 +41,6 @@ def quoted(*texts: str) -> str:
     """As quotations, so that no line is taken for a rule of the file, such as its "do not add" list."""
     lines = (clipped(_legible(masked(text)), 2000).splitlines() for text in texts if text)
     return "\n\n".join("\n".join(f"> {line}".rstrip() for line in each) for each in lines)
-
-
-def _title(form: str, name: str, now: datetime) -> str:
-    return form.format(name=_legible(one_line(name, 60)), at=now.astimezone().strftime("%Y-%m-%d %H:%M"))
 
 
 def _legible(text: str) -> str:

@@ -32,9 +32,8 @@ def reading(project: Project, clock: Clock, read: Callable[[Journal], T]) -> tup
     except DamagedJournal as error:
         if not _folders(project):
             raise
-        return read(
-            _EmptyJournal(project, clock)
-        ), f"{error.cause.replace(f'{project.root}/', '')} {error.fix}"
+        cause = error.cause.replace(f"{project.root}/", "")
+        return read(_EmptyJournal(project, clock)), f"{cause} {error.fix}"
 
 
 def run_named(journal: Journal, wanted: str | None) -> str:

@@ -54,8 +54,8 @@ def headline(report: Report) -> str:
             "all checked" if checked == done else "some checked" if checked else "none checked", n=checked
         )
     share = "some done" if done < worked else "all done" if done > 1 else "one done"
-    failed = sum(card.state is State.DONE and Risk.FAILED_GRADE in card.risks for card in report.cards)
-    return t(share, done=done, n=worked, proof=proof) + (t("failed grades", n=failed) if failed else "")
+    mismatches = sum(card.state is State.DONE and Risk.MISMATCH in card.risks for card in report.cards)
+    return t(share, done=done, n=worked, proof=proof) + (t("mismatches", n=mismatches) if mismatches else "")
 
 
 def _counts(report: Report) -> dict[str, int]:

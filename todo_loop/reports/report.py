@@ -15,7 +15,7 @@ from todo_loop.workspace.changes import FileChange
 class Risk(StrEnum):
     """A reason to look at a story, the gravest first."""
 
-    FAILED_GRADE = "failed grade"
+    MISMATCH = "mismatch"
     UNVERIFIED = "unverified"
     TESTS_DELETED = "tests deleted"
     LARGE_CHANGE = "large change"
@@ -25,7 +25,7 @@ class Risk(StrEnum):
     @property
     def grave(self) -> bool:
         """Something is known to be wrong or gone, rather than merely unproved."""
-        return self in (Risk.FAILED_GRADE, Risk.TESTS_DELETED)
+        return self in (Risk.MISMATCH, Risk.TESTS_DELETED)
 
 
 @dataclass(frozen=True)

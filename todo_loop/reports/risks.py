@@ -15,7 +15,7 @@ def risks(state: State | None, measured: Measured | None) -> list[Risk]:
     if not measured:
         return [Risk.UNVERIFIED] if finished else []
     found = {
-        Risk.FAILED_GRADE: measured.grade and measured.grade.verdict == "mismatch",
+        Risk.MISMATCH: measured.grade and measured.grade.verdict == "mismatch",
         Risk.UNVERIFIED: finished and not measured.proof,
         Risk.TESTS_DELETED: measured.deleted_tests,
         Risk.LARGE_CHANGE: _lines(measured) > LARGE_LINES or len(measured.files or ()) > LARGE_FILES,

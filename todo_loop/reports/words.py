@@ -1,6 +1,7 @@
-"""The report's own words, in English and Japanese. `{n:story|stories}` is the form that suits the count."""
+"""The report's own words, in English and Japanese."""
 
 from todo_loop.backlog.story import Language
+from todo_loop.books.wording import Phrasebook
 from todo_loop.reports.store import ITEMS
 
 _WORDS = {
@@ -23,7 +24,7 @@ _WORDS = {
     "all checked": ("all checked", "すべて検証済みです"),
     "some checked": ("{n} of them checked", "うち {n} 件が検証済みです"),
     "none checked": ("none of them checked", "いずれも未検証です"),
-    "failed grades": (" {n} failed {n:its grade|their grades}.", "{n} 件は採点で不一致です。"),
+    "mismatches": (" The grader found {n} {n:mismatch|mismatches}.", "{n} 件は採点で不一致です。"),
     "it found no new story": ("it found no new story", "新しいストーリーが見つかりませんでした"),
     "need you": ("{n} {n:decision needs|decisions need} you.", "判断待ちが {n} 件あります。"),
     "added": ("The refill added {n} {n:story|stories}.", "ストーリーを {n} 件積み足しました。"),
@@ -82,7 +83,7 @@ _WORDS = {
     "notices": ("Worth knowing", "お知らせ"),
     "cards run": ("Stories, riskiest first", "ストーリー（要確認の順）"),
     "cards create": ("What was added", "積み足した施策"),
-    "failed grade": ("Failed its grade", "採点で不一致"),
+    "mismatch": ("Graded mismatch", "採点で不一致"),
     "unverified": ("Unverified", "未検証"),
     "tests deleted": ("Tests deleted", "テストを削除"),
     "large change": ("Large change", "大きな変更"),
@@ -139,15 +140,6 @@ _WORDS = {
 }
 
 
-class _Count(int):
-    def __format__(self, forms: str) -> str:
-        one, _, many = forms.partition("|")
-        return (one if self == 1 else many) or str(int(self))
-
-
 def word(language: Language, key: str, /, **values: object) -> str:
     """A key that has no wording, such as a new kind of quota, stands for itself."""
-    if key not in _WORDS:
-        return key
-    counted = {name: _Count(value) if isinstance(value, int) else value for name, value in values.items()}
-    return _WORDS[key][language is Language.JA].format(**counted)
+    return Phrasebook(_WORDS)(language, key, **values) if key in _WORDS else key

@@ -50,7 +50,7 @@ def for_job(project: Project, settings: Settings, extras: Mapping[str, str]) -> 
 
 def settings_under(environment: Mapping[str, str], project: Project, flags: Mapping[str, object]) -> Settings:
     """The settings as the job will find them. A mistake in them is raised now, and not at night."""
-    with _only(environment):
+    with only(environment):
         return combine(SettingsFiles.read(project), flags)
 
 
@@ -65,7 +65,8 @@ def warnings(environment: Mapping[str, str], settings: Settings) -> Iterator[str
 
 
 @contextmanager
-def _only(environment: Mapping[str, str]) -> Iterator[None]:
+def only(environment: Mapping[str, str]) -> Iterator[None]:
+    """Give this process these variables and no others, for a while."""
     outer = dict(os.environ)
     os.environ.clear()
     os.environ.update(environment)

@@ -1,7 +1,6 @@
 """What a job does when its scheduler starts it."""
 
 import os
-import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
@@ -13,7 +12,7 @@ from todo_loop.journal.events import Delivered, RunEnded
 from todo_loop.processes.lock import is_held
 from todo_loop.runs.pauses import standing
 from todo_loop.schedule import labels, records
-from todo_loop.schedule.job import EARLY, HEARTBEAT_MINUTES, Timing
+from todo_loop.schedule.job import EARLY, HEARTBEAT_MINUTES, Timing, own_command
 from todo_loop.steering.repeating import bring_due
 from todo_loop.times import next_time, when
 
@@ -56,7 +55,7 @@ def fire(books: Books, label: str, timing: Timing, until: str | None) -> list[st
 
 
 def _command(books: Books, *words: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "todo_loop", "-C", str(books.project.root), *words]
+    return own_command("-C", str(books.project.root), *words)
 
 
 def _heartbeat(books: Books, now: datetime) -> tuple[records.Outcome, list[str]]:

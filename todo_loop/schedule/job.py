@@ -1,6 +1,7 @@
 """A scheduled job: when it is due, and the command that it runs."""
 
 import re
+import sys
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -66,6 +67,11 @@ class Job:
     environment: dict[str, str]
     # Seconds since the epoch. Nothing was due before it.
     written: float
+
+
+def own_command(*words: str) -> list[str]:
+    """This installation of todo-loop. With -P, no file of the project's can stand in for a module."""
+    return [sys.executable, "-P", "-m", "todo_loop", *words]
 
 
 def _plain(text: str) -> str:

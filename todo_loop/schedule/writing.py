@@ -13,7 +13,7 @@ from todo_loop.errors import UserError
 from todo_loop.project import Project
 from todo_loop.runs.window import Window
 from todo_loop.schedule import environment, formats, labels, records
-from todo_loop.schedule.job import HEARTBEAT_MINUTES, Format, Job, Timing
+from todo_loop.schedule.job import HEARTBEAT_MINUTES, Format, Job, Timing, own_command
 from todo_loop.settings import Settings, SettingsFiles, combine, variable
 
 _PROTECTED = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
@@ -30,6 +30,11 @@ class Order:
     variables: Sequence[str]
     label: str | None
     chat: bool = False
+
+    @property
+    def arguments(self) -> list[str]:
+        until = ["--until", self.until] if self.until else []
+        return [*self.timing.arguments, *until, *(["--chat"] if self.chat else [])]
 
     @property
     def suffix(self) -> str:
@@ -67,18 +72,7 @@ def write(project: Project, order: Order, now: datetime) -> Written:
             fix="Drop --until and --refill-only, or give times of day instead of --every.",
         )
     Window.of(settings, now, count=None, everything=False)
-    argv = [
-        sys.executable,
-        "-P",
-        "-m",
-        "todo_loop",
-        "-C",
-        str(project.root),
-        "schedule",
-        *order.timing.arguments,
-    ]
-    argv += ["--until", order.until] if order.until else []
-    argv += ["--chat"] if order.chat else []
+    argv = own_command("-C", str(project.root), "schedule", *order.arguments)
     _require_one_line({"The project's path or --until": " ".join(argv), **variables})
     label, format = labels.choose(project.root, order.suffix, order.label), order.format or _native_format()
     job = Job(label, format, order.timing, [*argv, "--fire", label], variables, now.timestamp())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from todo_loop.backlog.words import GoalState
+from todo_loop.books.wording import counted
 from todo_loop.masking import one_line
 from todo_loop.stats.charts import aligned, bar, sparkline
 from todo_loop.stats.figures import DAYS, FEWEST, Estimates, FirstTry, Forecast, Stats
@@ -30,7 +31,7 @@ def _pace(stats: Stats) -> Iterator[str]:
     if any(counts):
         yield f"{sparkline(counts)}  {sum(counts)} in the last {DAYS} days, {counts[-1]} today"
     if pace.per_day:
-        yield f"{pace.per_day:.1f} a day, over {_counted(pace.days, 'day')}."
+        yield f"{pace.per_day:.1f} a day, over {counted(pace.days, 'day')}."
     else:
         yield f"No rate yet: that takes {FEWEST} stories done within {DAYS} days."
     if stats.done:
@@ -80,7 +81,7 @@ def _models(models: Sequence[ModelCost]) -> Iterator[str]:
 
 
 def _cost(model: ModelCost) -> tuple[str, str]:
-    remarks = [_counted(model.sessions, "session"), duration(model.seconds)]
+    remarks = [counted(model.sessions, "session"), duration(model.seconds)]
     remarks += [f"{model.estimated} estimated"] if model.estimated else []
     remarks += [f"{model.unknown} of unknown cost"] if model.unknown else []
     return "unknown" if model.unknown == model.sessions else f"${model.cost:.2f}", ", ".join(remarks)
@@ -108,7 +109,3 @@ def _outlook(goal: Forecast) -> str:
     if goal.finish:
         return f"It should finish by {goal.finish}, at {goal.per_day:.1f} a day."
     return f"No date yet: that takes {FEWEST} of its stories done within {DAYS} days."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
