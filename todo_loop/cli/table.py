@@ -84,7 +84,9 @@ class Commands(TyperGroup):
         super().format_help(ctx, formatter)
 
 
-def _name_values(command: Any, context: Any) -> None:
+def _name_values(command: Any, parent: Any) -> None:
+    # A command keeps the help option of the first context that asks for it, so that must be its own.
+    context = command.context_class(command, parent=parent, **command.context_settings)
     _name_own_values(command, context)
     for inner in getattr(command, "commands", {}).values():
         _name_values(inner, context)
