@@ -124,7 +124,7 @@ class Settings(BaseModel):
     grade: bool = False
     """Have a second model grade each story that a run finishes."""
     on_mismatch: Literal["note", "reopen"] = "note"
-    """Whether a failed grade only leaves a note, or sends the story back once."""
+    """Whether a mismatch only leaves a note, or sends the story back once."""
     grader: Literal["codex", "claude"] = "codex"
     """The agent that grades. Where codex is not installed, Claude does."""
     grade_model: str = ""

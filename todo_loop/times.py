@@ -97,11 +97,20 @@ def duration(seconds: float) -> str:
     return f"{minute}m {second:02}s" if minute else f"{second}s"
 
 
+def local(epoch: float) -> datetime:
+    """For showing. Sums belong in UTC, where they hold across a daylight-saving change."""
+    return datetime.fromtimestamp(epoch, UTC).astimezone()
+
+
+def iso(epoch: float) -> str:
+    return local(epoch).isoformat(timespec="seconds")
+
+
 def when(moment: datetime, now: datetime) -> str:
     """Say a moment in local time, with no more of its date than is needed."""
-    local, today = moment.astimezone(), now.astimezone().date()
-    ahead = (local.date() - today).days
+    there, today = moment.astimezone(), now.astimezone().date()
+    ahead = (there.date() - today).days
     if ahead in (0, 1):
-        return f"{local:%H:%M}{' tomorrow' if ahead else ''}"
-    year = f" {local.year}" if abs(ahead) > 180 else ""
-    return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"
+        return f"{there:%H:%M}{' tomorrow' if ahead else ''}"
+    year = f" {there.year}" if abs(ahead) > 180 else ""
+    return f"{there:%a} {there.day} {there:%b}{year} {there:%H:%M}"

@@ -1,7 +1,7 @@
 """One story: `show` and `set`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -18,7 +18,7 @@ from todo_loop.grading import verdicts
 from todo_loop.journal.events import Graded, Noticed
 from todo_loop.journal.record import Record
 from todo_loop.masking import one_line
-from todo_loop.times import duration, when
+from todo_loop.times import duration, iso, when
 
 app = typer.Typer()
 _SOURCES = {"verify": "its verify", "project": "the project's check", "agent": "a check that the agent chose"}
@@ -84,7 +84,7 @@ def _facts(books: Books, backlog: Backlog, story: Story) -> dict[str, Any]:
     record = Record.of(books.journal, story.id)
     sessions = [
         {
-            "at": datetime.fromtimestamp(entry.at, UTC).astimezone().isoformat(timespec="seconds"),
+            "at": iso(entry.at),
             **{name: getattr(entry.event, name) for name in ("ending", "detail", "model", "seconds", "cost")},
         }
         for entry in record.sessions

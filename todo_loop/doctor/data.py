@@ -12,10 +12,9 @@ from todo_loop.journal.store import Entry, Journal
 from todo_loop.masking import one_line
 from todo_loop.notes import drift, note
 from todo_loop.notes.task import KINDS, Task
-from todo_loop.notes.telling import local
 from todo_loop.processes.lock import is_held
 from todo_loop.steering.series import missing_their_goal
-from todo_loop.times import duration, estimate
+from todo_loop.times import duration, estimate, local
 
 # Clocks are corrected by small steps, which put nothing in the future.
 _SLACK_SEC = 300

@@ -23,7 +23,7 @@ from todo_loop.journal.events import Graded, RunStarted
 from todo_loop.processes import lock
 from todo_loop.runs.run import open_errand
 from todo_loop.settings import Settings
-from todo_loop.times import duration
+from todo_loop.times import duration, local
 
 _SESSION_LINE = re.compile(r"(?m)^(\d{8}-\d{6}) (\S+) (?:.* -> done rc=\S+ sec=(\d+))?")
 _POLL_SEC = 2
@@ -94,7 +94,7 @@ def summary(gradings: list[Grading], left: int) -> str:
 def _keep_lower_bound(books: Books, batch: Batch) -> None:
     file = audit.folder_of(books.project) / "batch_since"
     if batch.since and not file.exists():
-        files.replace(file, f"{stamp(datetime.fromtimestamp(batch.since).astimezone())}\n".encode())
+        files.replace(file, f"{stamp(local(batch.since))}\n".encode())
 
 
 def wait_for_run(books: Books, settings: Settings) -> bool:

@@ -15,9 +15,9 @@ from todo_loop.journal.store import Journal
 from todo_loop.masking import one_line
 from todo_loop.notes import note
 from todo_loop.notes.task import Task
-from todo_loop.notes.telling import TOLD, local, told
+from todo_loop.notes.telling import TOLD, told
 from todo_loop.project import Project
-from todo_loop.times import duration, estimate
+from todo_loop.times import duration, estimate, iso, local
 from todo_loop.workspace.git import Repository
 
 _WIDTH = 100
@@ -88,7 +88,7 @@ class Brief:
             "current": [task.as_json() for task in self.current],
             "next_action": self.next_action,
             "blockers": [{"id": s.story, "state": s.state, "reason": _blocker(s)} for s in self.blocked],
-            "events": [{"at": local(at).isoformat(timespec="seconds"), "text": t} for at, t in self.recent],
+            "events": [{"at": iso(at), "text": t} for at, t in self.recent],
         }
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from todo_loop import files
 from todo_loop.journal import events
 from todo_loop.journal.store import Journal
-from todo_loop.notes.telling import TOLD, local, told
+from todo_loop.notes.telling import TOLD, told
+from todo_loop.times import local
 
 _WIDTH = 1000
 

@@ -1,21 +1,15 @@
 """The journal's events, a line each."""
 
-from datetime import UTC, datetime
-
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry
 from todo_loop.masking import one_line
-from todo_loop.times import duration
+from todo_loop.times import duration, local
 
 TOLD = (
     *(events.RunStarted, events.RunEnded, events.Paused, events.Changed, events.Added, events.Checked),
     *(events.Stepped, events.Progressed, events.Logged, events.Noted, events.Replied),
     *(events.Reverted, events.Committed, events.Graded, events.Flagged, events.Noticed, events.Mended),
 )
-
-
-def local(at: float) -> datetime:
-    return datetime.fromtimestamp(at, UTC).astimezone()
 
 
 def day(at: float | None) -> str | None:

@@ -1,11 +1,10 @@
 """The deliveries that failed and the inbox's problems, for `status`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from todo_loop.journal.events import Delivered, Heard, Polled
 from todo_loop.journal.store import Entry, Journal
-from todo_loop.times import when
+from todo_loop.times import local, when
 
 # After that, the channel has most likely been taken out of the settings.
 _SHOWN_SEC = 7 * 86_400
@@ -22,7 +21,7 @@ def _unheard(journal: Journal) -> Iterator[str]:
     problems = {entry.event.source: entry.event.problem for entry in journal.find(Polled, since=since)}
     yield from filter(None, problems.values())
     if refused := [entry for entry in journal.find(Heard, since=since, last=500) if entry.event.refusal]:
-        moment = when(datetime.fromtimestamp(refused[-1].at, UTC), now)
+        moment = when(local(refused[-1].at), now)
         others = f", like {len(refused) - 1} before it" if len(refused) > 1 else ""
         yield f"A message of {moment} was refused{others}: {refused[-1].event.refusal}"
 
@@ -39,7 +38,6 @@ def _undelivered(journal: Journal) -> list[str]:
     }
     failed = {entry.event.channel: entry for entry in latest.values() if entry.event.problem}
     return [
-        f"A notification of {when(datetime.fromtimestamp(entry.at, UTC), now)} was not delivered: "
-        f"{entry.event.problem}"
+        f"A notification of {when(local(entry.at), now)} was not delivered: {entry.event.problem}"
         for entry in failed.values()
     ]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from todo_loop.journal.store import Entry
 from todo_loop.masking import one_line
 from todo_loop.notify.message import Message, Offer, heading, is_shown_whole, quoted
 from todo_loop.notify.phrases import phrase
-from todo_loop.times import when
+from todo_loop.times import local, when
 
 E = TypeVar("E", bound=events.Event)
 
@@ -137,9 +137,9 @@ class Wording:
         return f"{ran}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}"
 
     def _wait(self, pause: events.Paused) -> str:
-        moment = when(datetime.fromtimestamp(pause.resume_at, UTC), self.now)
+        moment = when(local(pause.resume_at), self.now)
         if self.backlog.language is Language.JA:
-            moment = f"{datetime.fromtimestamp(pause.resume_at, UTC).astimezone():%m/%d %H:%M}"
+            moment = f"{local(pause.resume_at):%m/%d %H:%M}"
         return self.say("resumes" if pause.known else "probes", time=moment)
 
     def _next(self) -> str:

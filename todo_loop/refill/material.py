@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any
 
@@ -13,6 +12,7 @@ from todo_loop.clock import stamp
 from todo_loop.journal.events import Graded
 from todo_loop.journal.store import Journal
 from todo_loop.masking import masked, one_line
+from todo_loop.times import local
 
 Item = dict[str, Any]
 
@@ -135,7 +135,7 @@ def _mismatches(journal: Journal) -> list[Item]:
                 standing[story] = {"id": derived_id("H", "mismatch", story, str(entry.at)), "kind": MISMATCH}
                 items.append(standing[story])
             standing[story] |= {
-                "at": stamp(datetime.fromtimestamp(entry.at, UTC)),
+                "at": stamp(local(entry.at)),
                 "text": f"The grader found a mismatch in {story}: {one_line(graded.findings, 300)}",
                 "src": graded.audit,
             }

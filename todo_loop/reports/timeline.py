@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from todo_loop.journal import events
 from todo_loop.journal.store import Entry
+from todo_loop.times import local
 
 Activity = Literal["work", "other", "check", "wait", "idle"]
 
@@ -61,8 +62,8 @@ def timeline(entries: Sequence[Entry[events.Event]], end: float) -> Timeline:
     seconds = {kind: _covered(span for span in spans if span.activity == kind) for kind in kinds}
     seconds["idle"] = max(end - start - _covered(spans), 0)
     return Timeline(
-        _local(start),
-        _local(end),
+        local(start),
+        local(end),
         [list(map(bar, lane)) for lane in _lanes(span for span in spans if span.activity != "wait")],
         [bar(span) for span in spans if span.activity == "wait"],
         _ticks(start, length),
@@ -119,14 +120,10 @@ def _ticks(start: float, length: float) -> list[tuple[float, str]]:
     days = 86_400 * math.ceil(length / _MOST_TICKS / 86_400)
     step = next((step for step in _STEPS_SEC if length / step <= _MOST_TICKS), days)
     form = "%H:%M:%S" if step < 60 else "%H:%M" if step < 86_400 else "%m-%d"
-    offset = _local(start).utcoffset()
+    offset = local(start).utcoffset()
     first = start + -(start + (offset.total_seconds() if offset else 0)) % step
     moments = (round(first + step * count) for count in range(_MOST_TICKS + 1))
     places = ((100 * (moment - start) / length, moment) for moment in moments)
     return [
-        (round(at, 2), _local(moment).strftime(form)) for at, moment in places if _MARGIN < at < 100 - _MARGIN
+        (round(at, 2), local(moment).strftime(form)) for at, moment in places if _MARGIN < at < 100 - _MARGIN
     ]
-
-
-def _local(epoch: float) -> datetime:
-    return datetime.fromtimestamp(epoch, UTC).astimezone()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from math import ceil
 from statistics import median
 
@@ -14,7 +14,7 @@ from todo_loop.backlog.words import FINISHED, GoalState
 from todo_loop.journal.store import Journal
 from todo_loop.notes.task import WAITING
 from todo_loop.stats import history
-from todo_loop.times import estimate
+from todo_loop.times import estimate, local
 
 DAYS = 14
 FEWEST = 3
@@ -90,7 +90,7 @@ def measure(journal: Journal, backlog: Backlog, only: Goal | None) -> Stats:
     done = [story for story in stories if story.state is State.DONE]
     reopened = ids - {story.id for story in done}
     days = {
-        story: datetime.fromtimestamp(at).astimezone().date()
+        story: local(at).date()
         for story, at in history.finishing_times(journal).items()
         if story not in reopened and (story in ids or not only)
     }

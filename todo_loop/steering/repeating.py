@@ -17,8 +17,8 @@ from todo_loop.books.books import Books
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
 from todo_loop.notes.task import Task
-from todo_loop.notes.telling import local
 from todo_loop.steering.series import newest_of_each, series_of
+from todo_loop.times import local
 
 _TICK = re.compile(r"(?m)^(\s*(?:(?:[-*+]|\d+[.)])\s+)?)\[[xX]\]")
 

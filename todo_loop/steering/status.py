@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime
 from typing import Any
 
 from todo_loop.backlog.backlog import Backlog
@@ -22,6 +21,7 @@ from todo_loop.processes.lock import is_held
 from todo_loop.project import Project
 from todo_loop.runs import live
 from todo_loop.runs.pauses import standing, weekly_quota
+from todo_loop.times import iso
 
 # Checking the dependencies of more would double the time that `status` takes. `lint` and `run` always do.
 _MOST_STORIES_CHECKED = 1000
@@ -36,17 +36,18 @@ def status(
         pauses = [] if now else [pause.event.resume_at for pause in standing(journal, clock.now())]
         quota, counts = weekly_quota(journal, clock.now()), backlog.counts()
         checked = proven(journal) if counts[State.DONE] else set()
+        resume_at = now.resume_at if now else max(pauses, default=None)
         done = State.DONE
         return {
             "running": running,
             "pid": now and now.pid,
             "phase": now.phase if now else "working" if running else "idle",
-            "resume_at": iso(now.resume_at if now else max(pauses, default=None)),
+            "resume_at": iso(resume_at) if resume_at else None,
             "counts": {state.value: count for state, count in counts.items()},
             "unverified": sum(s.state is done and s.id not in checked for s in backlog.stories),
             "disputed": disputed(journal, backlog),
             "ends": now and now.ends,
-            "heartbeat": iso(now.heartbeat if now else None),
+            "heartbeat": iso(now.heartbeat) if now and now.heartbeat else None,
             "stopping": bool(now and now.stopping),
             "waiting_for": now.waiting_for if now else "",
             "cost": now and now.cost,
@@ -58,10 +59,6 @@ def status(
             "held": [setup.describe(key) for key in setup.held(journal)],
             "problems": [*problems, *failures(journal)],
         }
-
-
-def iso(epoch: float | None) -> str | None:
-    return datetime.fromtimestamp(epoch, UTC).astimezone().isoformat(timespec="seconds") if epoch else None
 
 
 def _backlog(project: Project, *, running: bool) -> tuple[Backlog, list[str]]:
