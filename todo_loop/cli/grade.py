@@ -119,7 +119,8 @@ def _batch(books: "Books", settings: "Settings", as_json: bool) -> int:
     tag = settings.grade_tag or "batch"
     due = batch.due(books, settings).stories[: settings.grade_max or None]
     if settings.grade_dry:
-        plans = [_plan(books, settings, Case.of(books, story), tag) for story in due]
+        backlog = books.read()
+        plans = [_plan(books, settings, Case.of(books, story, backlog), tag) for story in due]
         if as_json:
             show_json(plans)
         else:

@@ -30,8 +30,9 @@ class Case:
     """The copy of TODO.md that it was read from. Such a grade says nothing of the real story."""
 
     @classmethod
-    def of(cls, books: Books, story_id: str) -> "Case":
-        backlog = books.read()
+    def of(cls, books: Books, story_id: str, backlog: Backlog | None = None) -> "Case":
+        """Given no backlog, it reads the file as it is now."""
+        backlog = backlog or books.read()
         story = backlog.require(story_id)
         work = _Work.of(books.journal, story.id)
         worker = max(reversed(work.effort), key=work.effort.__getitem__, default=story.model)
