@@ -38,9 +38,10 @@ $(BIN)/python:
 	@touch $@ .venv/.product
 
 # Without npm or micromamba, the tests that need their programs are skipped, and say why.
+# Not `npm ci`, which refuses a lock that lacks an optional package for some other platform.
 %/node_modules: %/package-lock.json
 	@if command -v npm >/dev/null; then \
-		cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error; fi
+		cd $* && npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error && touch node_modules; fi
 
 $(TOOLS)/conda:
 	@if command -v micromamba >/dev/null; then \

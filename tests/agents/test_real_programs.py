@@ -18,6 +18,7 @@ from tests.support.mock_api import call, limit_headers
 from tests.support.programs import SRT, installed
 from todo_loop.agents.endings import Answered, BudgetSpent, Outage, ResumeFailed, Unfinished, Unusable
 from todo_loop.agents.session import Ability
+from todo_loop.settings import user_file
 
 DONE = Answered({"state": "done"})
 CLAUDE_DONE = call("StructuredOutput", state="done")
@@ -230,6 +231,16 @@ def test_codex_stays_read_only_whatever_its_own_settings_say(real_codex, bench):
 
     assert bench.run(model="codex", abilities=frozenset({Ability.READ})).ending == DONE
     assert not (bench.root / "made.txt").exists()
+
+
+@pytest.mark.parametrize("ability", [Ability.READ, Ability.RUN])
+def test_codex_cannot_read_the_users_credentials(real_codex, bench, ability):
+    user_file().parent.mkdir(parents=True)
+    user_file().write_text("# a-private-word\n")
+    api = real_codex(mock_openai.shell(f"cat {user_file()}; echo it-$((6 * 7))"), CODEX_DONE)
+
+    assert bench.run(model="codex", abilities=frozenset({ability})).ending == DONE
+    assert "it-42" in json.dumps(api.log[-1]) and "a-private-word" not in json.dumps(api.log[-1])
 
 
 def test_codex_keeps_the_guards_and_the_users_own_filter_of_variables(real_codex, bench):

@@ -110,6 +110,7 @@ def test_parallel_stories_land_and_a_dependent_sees_them(night, real_claude):
 
 def test_an_approved_change_to_the_set_up_can_be_written_and_is_then_held(night, real_claude):
     night.write(story(1), story(2, state="approved", effects="Add `keep_days = 9` to todo-loop.toml"))
+    assert "may also write the project's settings" in night.cli("approve", "S-02", "--dry-run").out
     write = call("Write", file_path=str(night.project.settings_file), content="keep_days = 9\n")
     real_claude(write, result(), write, result())
 

@@ -14,7 +14,7 @@ from todo_loop.errors import Exit, UserError
 from todo_loop.guards.guard import Guard
 from todo_loop.guards.repository import Repository
 from todo_loop.processes.children import Command
-from todo_loop.settings import Settings
+from todo_loop.settings import Settings, private_places
 
 _PROFILE = "todo-loop"
 
@@ -71,10 +71,11 @@ def _configuration(request: Request, guard: Guard, settings: Settings) -> dict[s
 
 
 def _permissions(request: Request, guard: Guard, settings: Settings) -> dict[str, object]:
-    if not request.abilities & {Ability.RUN, Ability.EDIT}:
-        return {"extends": ":read-only"}
     # codex would put a placeholder in the place of a missing file.
-    access = {str(path): "read" for path in guard.sandbox_read_only if path.exists()}
+    hidden = {str(path): "none" for path in private_places() if path.exists()}
+    if not request.abilities & {Ability.RUN, Ability.EDIT}:
+        return {"extends": ":read-only", "filesystem": hidden}
+    access = {str(path): "read" for path in guard.sandbox_read_only if path.exists()} | hidden
     if request.grants and (git_dir := Repository.around(request.cwd).git_dir).exists():
         access.setdefault(str(git_dir), "write")
     return {"extends": ":workspace", "filesystem": access, "network": {"enabled": not settings.sandbox}}

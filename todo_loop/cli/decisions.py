@@ -94,6 +94,8 @@ def _approve_story(
     show(f"{story.id} {story.title}\nEffects:")
     show("\n".join(f"  {line}" for line in effects.splitlines()) or "  none are named")
     show(f"Guards lifted: {', '.join(grants) or 'none'}")
+    if decisions.names_set_up(effects, books.project):
+        show("It may also write the project's settings and hooks. Those then wait for `approve --settings`.")
     _point_out_rewording(books, story)
     if set(grants) - {Grant.COMMIT, Grant.TAG} and books.settings().sandbox:
         show("`sandbox` is on, so the session can reach only what Claude Code's sandbox settings allow.")

@@ -5,15 +5,14 @@ from todo_loop.guards.guard import SET_UP
 from todo_loop.journal.events import Approved
 from todo_loop.journal.record import Record
 from todo_loop.project import Project
-from todo_loop.steering.decisions import grants_for
+from todo_loop.steering.decisions import grants_for, names_set_up
 
 
 def lifted(approved: Approved | None, project: Project) -> frozenset[str]:
     """An approved change to the set-up may be written. It is still held until `approve --settings`."""
     if not approved:
         return frozenset()
-    names = (project.settings_file.name, project.short(project.state))
-    return frozenset([*approved.grants, *(SET_UP for name in names if name in approved.effects)])
+    return frozenset(approved.grants) | ({SET_UP} if names_set_up(approved.effects, project) else set())
 
 
 def flaw(approved: Approved, story: Story, record: Record) -> str | None:

@@ -68,8 +68,11 @@ class Sites:
             if ran.passed:
                 bench.prepared()
         if not ran.passed and not ran.stopped:
+            offline = (
+                " With `sandbox` on it has no network; try `worktree_copy`." * self._run.settings.sandbox
+            )
             raise UserError(
                 f"`worktree_setup` failed with exit {ran.exit_code}:\n{ran.output[-1000:].strip()}",
-                fix="Mend that command in todo-loop.toml, or run without --jobs.",
+                fix=f"Mend that command in todo-loop.toml, or run without --jobs.{offline}",
                 code=Exit.FAILED,
             )

@@ -14,7 +14,15 @@ from todo_loop.project import Project
 from todo_loop.settings import Settings, SettingsFiles, combine, variable
 
 # These say where things are, and hold no credential.
-_CARRIED = ("LANG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PYTHONPATH")
+_CARRIED = (
+    "LANG",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "PYTHONPATH",
+)
 _USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin")
 _MATTERS = re.compile(r"TODO_LOOP_.*|ANTHROPIC_.*|CLAUDE_CODE_OAUTH_TOKEN|(?i:https?_proxy)|TZ")
 

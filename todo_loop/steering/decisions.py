@@ -11,6 +11,7 @@ from todo_loop.guards.commands import grants_named
 from todo_loop.journal import events
 from todo_loop.journal.record import Record
 from todo_loop.masking import one_line
+from todo_loop.project import Project
 
 
 def grants_for(story: Story, record: Record) -> list[str]:
@@ -19,6 +20,11 @@ def grants_for(story: Story, record: Record) -> list[str]:
     if request and request.grants and request.effects.split() == effects.split():
         return request.grants
     return sorted(grant.value for grant in grants_named(effects))
+
+
+def names_set_up(effects: str, project: Project) -> bool:
+    """Whether approving this text lets its session write the project's settings and hooks."""
+    return project.settings_file.name in effects or project.short(project.state) in effects
 
 
 def request_of(books: Books, story_id: str) -> tuple[Story, list[str]]:
