@@ -190,10 +190,8 @@ def _keep(folder: Path, texts: Mapping[str, str]) -> None:
     """Make a folder hold exactly these files. A sound one is left alone, as another job may be running it."""
     folder.mkdir(exist_ok=True)
     for path in folder.iterdir():
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        elif path.is_symlink() or path.name not in texts:
-            path.unlink()
+        if path.is_dir() or path.is_symlink() or path.name not in texts:
+            files.remove(path)
     for name, text in texts.items():
         path, data = folder / name, os.fsencode(text)
         if not (os.access(path, os.R_OK | os.X_OK) and path.read_bytes() == data):

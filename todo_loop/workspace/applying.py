@@ -17,6 +17,9 @@ from todo_loop.workspace.listing import folders_above
 from todo_loop.workspace.trees import EXECUTABLE, LINK, Edit, Entry
 from todo_loop.workspace.views import View
 
+# One name for a folder's drafts, so that writing again clears what a kill left.
+DRAFT = ".writing.todo-loop-tmp"
+
 
 def obstacles(root: Path, edits: Sequence[Edit]) -> list[str]:
     """Return the paths that cannot be written without harm to something that no snapshot holds."""
@@ -62,8 +65,7 @@ def _remove(root: Path, edit: Edit) -> bool:
 
 def _write(root: Path, edit: Edit, sources: Path, last_mode: int | None) -> bool:
     target = root / edit.path
-    # One name for a folder's drafts, so that applying again clears what a kill left.
-    draft = target.with_name(".writing.todo-loop-tmp")
+    draft = target.with_name(DRAFT)
     if _is_behind_a_file(root, edit.path):
         return False
     draft.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from todo_loop.workspace.applying import DRAFT
 from todo_loop.workspace.outposts import DEPENDENCIES
 
 
@@ -31,7 +32,7 @@ def written_since(moment: float, cwd: Path, names: Iterable[str]) -> set[Path]:
 
 def deliver(source: Path, target: Path) -> bool:
     """Copy a file unless something else is in its place. Return whether it is there now."""
-    draft = target.with_name(".writing.todo-loop-tmp")
+    draft = target.with_name(DRAFT)
     try:
         if os.path.lexists(target):
             return filecmp.cmp(source, target, shallow=False)
