@@ -127,6 +127,11 @@ def dedented(lines: list[str], most: int | None = None) -> list[str]:
     return kept if most is not None else kept[filled[0] :]
 
 
+def fence_for(text: str) -> str:
+    """A code fence that nothing in the text can close."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def escape(text: str) -> str:
     """Put a backslash into whatever could be a heading, a comment or a fence, but keep whole fences."""
     return _outside_fences(text, lambda part: re.sub(rf"(?m){_HAZARD}|^[^\S\n]*(?=\\*#)", r"\g<0>\\", part))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from todo_loop.backlog.markdown import blocks, code_span, dedented, without_comments
+from todo_loop.backlog.markdown import blocks, code_span, dedented, fence_for, without_comments
 from todo_loop.backlog.words import is_nothing
 
 # As in Markdown, a span may be wrapped, though not into another paragraph or item.
@@ -27,5 +27,5 @@ def verify_value(commands: Iterable[str]) -> str:
     scripts = [command.strip() for command in commands if command.strip()]
     if not any("\n" in script or "`" in script for script in scripts):
         return ", ".join(f"`{script}`" for script in scripts)
-    fence = "`" * max([3, *(len(run) + 1 for script in scripts for run in re.findall("`+", script))])
+    fence = fence_for("\n".join(scripts))
     return "\n".join(f"{fence}sh\n{script}\n{fence}" for script in scripts)

@@ -71,9 +71,11 @@ def save(document: Document, text: str) -> bool:
         return False
     if not os.access(document.path, os.W_OK):
         raise UserError(f"{document.path} is read-only.", fix="Make it writable, or mark it by hand.")
-    if document.path.read_bytes() != document.text.encode():
+    original = document.text.encode()
+    if not files.replace(
+        document.path, text.encode(), provided=lambda: document.path.read_bytes() == original
+    ):
         raise UserError(f"{document.path} was saved meanwhile.", fix="Mark it by hand.")
-    files.replace(document.path, text.encode())
     return True
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from todo_loop.backlog.story import Field, Kind, State, verify_value
-from todo_loop.backlog.words import DEFAULT_MODEL, kind_named, priority_named, state_named
+from todo_loop.backlog.words import DEFAULT_MODEL, Repeat, kind_named, priority_named, state_named
 from todo_loop.exchange.json_places import Pointer
 from todo_loop.exchange.tasks import Goal, Mark, Task, priority_of, read_status, titled
 
@@ -22,7 +22,6 @@ _ACCEPTANCE = (
 )
 _DEPENDENCIES = ("dependencies", "dependson", "depends", "blockedby")
 _BOOKKEEPING = re.compile(r"(?:created|updated|completed|started)(?:at)?|parentid|progress")
-_REPEATS = ("daily", "weekly", "monthly")
 # Only the user's own `approve` can give an approval, and nothing is under way in a new backlog.
 _ON_ARRIVAL = {State.APPROVED: State.AWAITING_APPROVAL, State.DOING: State.TODO, State.DONE: State.TODO}
 
@@ -173,7 +172,7 @@ def _read_fields(task: Task, record: Record) -> None:
     task.add(Field.ASSIGNEE, record.first("assignee", "assignedto"))
     if minutes := record.first("estimateminutes"):
         task.add(Field.ESTIMATE, f"{minutes}m")
-    if record.left.get(record.key("recurring")) in (*_REPEATS, "none"):
+    if record.left.get(record.key("recurring")) in (*Repeat, "none"):
         task.add(Field.REPEAT, record.first("recurring").replace("none", ""))
     rest = {key: value for key, value in record.left.items() if not _BOOKKEEPING.fullmatch(plain_key(key))}
     task.add(Field.SCOPE, as_text(rest))

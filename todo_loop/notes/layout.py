@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from todo_loop.backlog.markdown import fence_for
 from todo_loop.backlog.story import Field, Priority
 from todo_loop.masking import masked, printable
 from todo_loop.notes.task import Task
@@ -95,7 +96,7 @@ def _sections(sections: dict[str, list[str]]) -> str:
 
 def _fenced(lines: list[str]) -> list[str]:
     """Outside a fence, a shell's `[[ -f x ]]` would be a link and a `#` a tag."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", "\n".join(lines))), default=0) + 1)
+    fence = fence_for("\n".join(lines))
     return [fence, *lines, fence] if lines else []
 
 
