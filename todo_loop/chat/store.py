@@ -39,7 +39,7 @@ def read(project: Project, now: datetime) -> ChatState:
 
 @contextmanager
 def editing(project: Project, now: datetime) -> Iterator[ChatState]:
-    with _locked(project, "state.lock", fcntl.LOCK_EX):
+    with files.locked(project.folder(folder(project))):
         state = read(project, now)
         yield state
         text = json.dumps(as_json(state), indent=1, ensure_ascii=False)
@@ -48,7 +48,7 @@ def editing(project: Project, now: datetime) -> Iterator[ChatState]:
 
 
 def forget(project: Project) -> None:
-    with _locked(project, "state.lock", fcntl.LOCK_EX):
+    with files.locked(project.folder(folder(project))):
         for name in ("profile.md", "state.json"):
             (folder(project) / name).unlink(missing_ok=True)
 
@@ -56,23 +56,17 @@ def forget(project: Project) -> None:
 @contextmanager
 def sole_writer(project: Project) -> Iterator[bool]:
     """Whether this is the only check-in being written."""
-    with _locked(project, "session.lock", fcntl.LOCK_EX | fcntl.LOCK_NB) as taken:
+    with (project.folder(folder(project)) / "session.lock").open("a") as lock:
+        taken = True
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            taken = False
         yield taken
 
 
 def as_json(state: ChatState) -> dict[str, Any]:
     return asdict(state, dict_factory=lambda pairs: {key: _plain(value) for key, value in pairs})
-
-
-@contextmanager
-def _locked(project: Project, name: str, how: int) -> Iterator[bool]:
-    with (project.folder(folder(project)) / name).open("a") as lock:
-        taken = True
-        try:
-            fcntl.flock(lock, how)
-        except BlockingIOError:
-            taken = False
-        yield taken
 
 
 def _plain(value: object) -> object:
