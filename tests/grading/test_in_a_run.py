@@ -23,6 +23,17 @@ def test_a_run_grades_each_finished_story_and_notes_only_the_mismatch(night, age
     assert (night.cli("grade", "--batch").code, len(graded(agent))) == (0, 2)
 
 
+def test_the_notification_names_each_verdict(night, agent):
+    night.write(story(1), story(2))
+    night.hook("send.sh", f"cat >> {night.state}/sent")
+    agent.will(verdict("pass"), verdict("mismatch"), on="grade")
+
+    night.run("--count", "2", "--grade")
+
+    sent = (night.state / "sent").read_text()
+    assert "(grade) S-01: pass, by opus" in sent and "(grade) S-02: mismatch, by opus" in sent
+
+
 def test_grading_is_off_by_default(night, agent):
     night.write(story(1))
     night.run()

@@ -275,6 +275,16 @@ def test_a_dry_run_lists_the_passes_and_runs_nothing(night, agent, backlog):
     assert set(night.root.rglob("*")) == before and night.todo.read_text() == backlog and not agent.sessions
 
 
+def test_a_dry_run_names_its_pick_in_japanese_and_does_not_refill(night, agent):
+    night.todo.write_text("## S-01 — 直す | 実装 | opus | todo\n", "utf-8")
+    night.configure(lens="bugs")
+
+    said = night.run("--dry-run")
+
+    assert re.search(r"(?m)^\[todo-loop\] \d{8}-\d{6} 選択: S-01 \(実装 / opus / todo\) 直す$", said.out)
+    assert not agent.sessions
+
+
 def test_a_night_refills_runs_and_stops_once_a_refill_adds_nothing(night, agent):
     night.write()
     (night.root / "TODO-lens.md").write_text("Fewer crashes")

@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from todo_loop.books.books import Books
-from todo_loop.cli.context import JsonFlag, StoryId, invocation, say, show_json, tell, users_invocation
+from todo_loop.cli.context import (
+    JsonFlag,
+    Reason,
+    StoryId,
+    invocation,
+    say,
+    show_json,
+    tell,
+    users_invocation,
+)
 from todo_loop.errors import Exit
 from todo_loop.masking import printable
 from todo_loop.steering import reverting
@@ -42,14 +51,7 @@ def diff(
 
 
 @app.command()
-def undo(
-    context: typer.Context,
-    story_id: StoryId,
-    reason: Annotated[
-        list[str] | None, typer.Argument(metavar="REASON", help="Why. Later refills are told.")
-    ] = None,
-    as_json: JsonFlag = False,
-) -> None:
+def undo(context: typer.Context, story_id: StoryId, reason: Reason = None, as_json: JsonFlag = False) -> None:
     """Take back one story's change, and keep everything else."""
     books = users_invocation(context).books
     undone = reverting.undo(books, story_id, " ".join(reason or ()))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StoryId = Annotated[str, typer.Argument(metavar="ID", help="A story, such as S-07.", show_default=False)]
+Reason = Annotated[list[str] | None, typer.Argument(metavar="REASON", help="Why. Later refills are told.")]
 
 
 @dataclass

@@ -9,7 +9,7 @@ import typer
 from todo_loop.backlog.story import Field, State, Story
 from todo_loop.books import setup
 from todo_loop.books.books import Books
-from todo_loop.cli.context import JsonFlag, StoryId, say, show_json, tell, users_invocation, warn
+from todo_loop.cli.context import JsonFlag, Reason, StoryId, say, show_json, tell, users_invocation, warn
 from todo_loop.errors import UserError
 from todo_loop.guards.commands import Grant
 from todo_loop.journal.events import Released, Reworded
@@ -56,12 +56,7 @@ def approve(
 
 @app.command()
 def reject(
-    context: typer.Context,
-    story_id: StoryId,
-    reason: Annotated[
-        list[str] | None, typer.Argument(metavar="REASON", help="Why. Later refills are told.")
-    ] = None,
-    as_json: JsonFlag = False,
+    context: typer.Context, story_id: StoryId, reason: Reason = None, as_json: JsonFlag = False
 ) -> None:
     """Refuse a story's request, and cancel the story."""
     books = users_invocation(context).books
