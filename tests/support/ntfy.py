@@ -43,6 +43,11 @@ class Ntfy:
             if self._private:
                 command = [NTFY, "user", "--config", self._config, "add", "--role=admin", USER]
                 subprocess.run(command, env={**os.environ, "NTFY_PASSWORD": PASSWORD}, check=True)
+                # Without a tier, ntfy mixes up who sent simultaneous requests from one address.
+                subprocess.run([NTFY, "tier", "--config", self._config, "add", "own"], check=True)
+                subprocess.run(
+                    [NTFY, "user", "--config", self._config, "change-tier", USER, "own"], check=True
+                )
             stack.pop_all()
         return self
 
