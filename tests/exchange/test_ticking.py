@@ -79,7 +79,7 @@ def test_a_file_outside_the_project_is_ticked_only_once_the_user_has_imported_it
     assert outside.read_text() == "- [x] One\n"
 
 
-@pytest.mark.parametrize("source", ["a talk with support", "https://example.com/issues/7#top", "issue #7"])
+@pytest.mark.parametrize("source", ["a talk with support", "https://example.com/issues/7#top", "ticket #7"])
 def test_a_source_written_for_people_is_left_alone(desk, source):
     desk.night.write(story(1, source=source))
 

@@ -13,8 +13,7 @@ from todo_loop.workspace.outputs import words_in
 
 
 class Outcome(Enum):
-    NOT_NEEDED = auto()
-    MENDED = auto()
+    FINE = auto()
     STILL_RED = auto()
     CUT_SHORT = auto()
 
@@ -25,10 +24,10 @@ def set_aside_if_red(run: Run, story: str, record: Record, task: Task) -> Outcom
         record.check_before and record.check_before.passed and record.check_before.command == command
     )
     if not green_before or (changes and not changes.record(story).pairs):
-        return Outcome.NOT_NEEDED
+        return Outcome.FINE
     ran = run.check(command, task, story=story)
     if ran.passed or ran.stopped:
-        return Outcome.CUT_SHORT if ran.stopped else Outcome.NOT_NEEDED
+        return Outcome.CUT_SHORT if ran.stopped else Outcome.FINE
     undone = changes.undo(story, only=_named(changes, story, record)) if changes else None
     if not isinstance(undone, Applied):
         return Outcome.STILL_RED
@@ -40,7 +39,7 @@ def set_aside_if_red(run: Run, story: str, record: Record, task: Task) -> Outcom
         story,
     )
     again = run.check(command, task, story=story)
-    return Outcome.MENDED if again.passed or again.stopped else Outcome.STILL_RED
+    return Outcome.FINE if again.passed or again.stopped else Outcome.STILL_RED
 
 
 def _named(changes: Changes, story: str, record: Record) -> set[Path]:

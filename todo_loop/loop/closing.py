@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from todo_loop.backlog.backlog import story_language
 from todo_loop.backlog.editor import Editor
@@ -25,7 +24,7 @@ from todo_loop.runs import checking
 from todo_loop.runs.live import Task
 from todo_loop.runs.run import Run
 from todo_loop.steering.sources import tick_source
-from todo_loop.times import duration
+from todo_loop.times import duration, local
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Closer:
         opened = record.open
         if not opened or not opened.ended or not (settled := opened.settled):
             return None
-        mended = aside.Outcome.NOT_NEEDED
+        mended = aside.Outcome.FINE
         if settled.state == State.BLOCKED:
             with self._sites.landing:
                 mended = aside.set_aside_if_red(run, story_id, record, task)
@@ -158,7 +157,7 @@ def _announcement(story: Story, settled: events.Settled, ended: events.SessionEn
 def _history_line(
     story_id: str, story: Story | None, opened: OpenSession, ended: events.SessionEnded, run: Run
 ) -> str:
-    began, started = stamp(datetime.fromtimestamp(opened.at, UTC)), opened.started
+    began, started = stamp(local(opened.at)), opened.started
     kind = spelled(story.kind, story_language(story) or Language.EN) if story else "-"
     return (
         f"{began} {story_id} {kind} {started.model} {started.before} -> {story.state if story else 'missing'} "

@@ -187,14 +187,15 @@ def _mend(names: str) -> str:
 def _asking(facts: Facts, result: StoryResult, settled: Settled) -> Settled:
     # Never clipped, because an approval must not hide part of what it allows.
     effects = masked(result.effects)
-    if not effects and not facts.story.value(Field.EFFECTS):
+    asked = effects or facts.story.value(Field.EFFECTS)
+    if not asked:
         question = phrase(facts.language, "no effects")
         return replace(settled, state="needs-user", reason=question, writes=_noted(settled.writes, question))
     writes = settled.writes | ({Field.EFFECTS.value: effects} if effects else {})
-    if set(result.grants) - grants_named(effects or facts.story.value(Field.EFFECTS)):
+    if set(result.grants) - grants_named(asked):
         # Whoever approves by editing the heading has only the file to go by.
         writes = _noted(writes, phrase(facts.language, "lifts", grants=", ".join(result.grants)))
-    reason = one_line(effects or facts.story.value(Field.EFFECTS))
+    reason = one_line(asked)
     return replace(
         settled, state="awaiting-approval", reason=reason, writes=writes, grants=list(result.grants)
     )

@@ -8,7 +8,7 @@ from typing import cast
 from todo_loop import files
 from todo_loop.agents.session import Request, Role
 from todo_loop.backlog.backlog import Backlog
-from todo_loop.backlog.story import State
+from todo_loop.backlog.words import FINISHED
 from todo_loop.books.books import Books
 from todo_loop.journal import events, history
 from todo_loop.journal.record import Record, awaiting
@@ -67,7 +67,7 @@ def prune(run: Run, backlog: Backlog) -> None:
             if path.lstat().st_mtime < oldest.timestamp():
                 files.remove(path)
     if run.changes:
-        unfinished = {s.id for s in backlog.stories if s.state not in (State.DONE, State.CANCELLED)}
+        unfinished = {s.id for s in backlog.stories if s.state not in FINISHED}
         run.changes.prune(oldest, unfinished)
 
 

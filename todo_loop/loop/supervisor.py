@@ -9,6 +9,7 @@ from functools import partial
 
 from todo_loop.backlog.backlog import Backlog
 from todo_loop.backlog.story import State
+from todo_loop.books.wording import counted
 from todo_loop.errors import Exit, UserError
 from todo_loop.journal import events
 from todo_loop.journal.record import awaiting
@@ -175,7 +176,7 @@ class Supervisor:
     def _closed(self) -> Stop | None:
         count = self._run.window.count
         if count and self._tally.finished + sum(job.counts for job in self._jobs.values()) >= count:
-            return Stop("1 story was asked for" if count == 1 else f"{count} stories were asked for")
+            return Stop(f"{counted(count, 'story was', 'stories were')} asked for")
         return Stop(reason) if (reason := self._run.closed()) else None
 
     def _when_idle(self, step: Stop | Wait | NothingReady | UserError | None) -> Stop | None:

@@ -40,10 +40,11 @@ class Waiter:
         if self._announced != pause:
             self._announced = pause
             run.log(f"Waiting {duration((pause.resume_at - now).total_seconds())}: {reason}.")
-        if pause.event.cause != "outage" and (pause.event.known or self._notified != pause.since):
-            if self._notified != pause.resume_at:
-                self._messenger.waiting(pause.event)
-            self._notified = pause.resume_at if pause.event.known else pause.since
+        # Once for each known reset, and once for a whole series of probes.
+        occasion = pause.resume_at if pause.event.known else pause.since
+        if pause.event.cause != "outage" and self._notified != occasion:
+            self._notified = occasion
+            self._messenger.waiting(pause.event)
         self.idle(pause.event.cause, reason, pause.resume_at, resumes=True, woken=self._check_in_is_due)
 
     def for_reply(self, backlog: Backlog) -> bool:
@@ -86,7 +87,7 @@ class Waiter:
         until: datetime,
         *,
         resumes: bool = False,
-        woken: Callable[[], bool] = bool,
+        woken: Callable[[], bool] = lambda: False,
     ) -> None:
         """Return at `until`, or sooner if there is anything new to decide."""
         run, clock, now = self._run, self._run.clock, self._run.live.now

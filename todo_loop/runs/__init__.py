@@ -1,1 +1,1 @@
-"""What every kind of run shares: the lock, the window, limits, budget, and the watch over TODO.md."""
+"""What every kind of run shares: the window, limits, the budget, checks and the live state."""

@@ -9,12 +9,13 @@ from todo_loop.books.phrases import phrase
 from todo_loop.journal.events import Checked, CheckSource, ClaimChecked
 from todo_loop.journal.record import Record
 from todo_loop.masking import clipped, one_line
+from todo_loop.processes.shell import CANNOT_EXECUTE, NOT_FOUND
 from todo_loop.runs.live import Task
 from todo_loop.runs.run import Run
 
 _OUTPUT_KEPT = 6000
 _OUTPUT_QUOTED = 300
-UNRUNNABLE = (126, 127)
+UNRUNNABLE = (CANNOT_EXECUTE, NOT_FOUND)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from todo_loop.books.wording import counted
 from todo_loop.errors import UserError
 from todo_loop.settings import Settings
 from todo_loop.times import next_time, when
@@ -48,7 +49,7 @@ class Window:
     def describe(self, now: datetime) -> str:
         ends = []
         if self.count:
-            ends.append("after 1 story" if self.count == 1 else f"after {self.count} stories")
+            ends.append(f"after {counted(self.count, 'story', 'stories')}")
         if self.until:
             ends.append(f"at {when(self.until, now)}")
         text = " or ".join([*ends, "when nothing is ready"])
