@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from tests.loop.test_processes import is_gone
-from tests.support.agent import answer, finish, hang, hit_limit
+from tests.support.agent import answer, finish, hang, hit_limit, rate_limit
 from tests.support.clock import eventually
 from tests.support.git import git
 from tests.support.night import story
@@ -258,3 +258,37 @@ def test_where_isolation_cannot_work_it_says_why_and_runs_in_place(night, agent)
 
     assert "one story at a time" in said.out and "merge" in said.out
     assert agent.sessions[0].cwd == str(night.root)
+
+
+def test_logs_and_stop_work_with_several_jobs(night, agent, tmp_path):
+    night.write(story(1), story(2))
+    agent.will(*[hang(write={"{story}.half": "x\n"}, shell=together(tmp_path, "S-01", "S-02"))] * 2)
+    run = night.start("run", "--all", "--jobs", 2)
+    eventually(lambda: all(f"{name}.half" in night.cli("logs", name).out for name in ("S-01", "S-02")))
+    eventually(lambda: (tmp_path / "S-01").exists() and (tmp_path / "S-02").exists())
+
+    night.cli("stop")
+
+    assert run.wait() == 0 and set(night.states.values()) == {"doing"}
+    assert all(f"{name}.half" in night.cli("diff", name).out for name in night.states)
+
+
+def test_the_reserve_holds_across_jobs(night, agent, clock, tmp_path):
+    night.write(story(1), story(2), story(3))
+    week = {"utilization": 0.9, "resetsAt": int((clock.now() + timedelta(days=3)).timestamp())}
+    quota = rate_limit(status="allowed", unifiedWindows={"seven_day": week})
+    agent.always(finish(events=[quota], shell=together(tmp_path, "S-01", "S-02")))
+
+    night.run("--all", "--jobs", 2, "--reserve", 20)
+
+    assert night.states == {"S-01": "done", "S-02": "done", "S-03": "todo"}
+
+
+def test_a_failing_worktree_setup_stops_the_run_before_any_session(night, agent):
+    night.write(story(1))
+    night.configure(worktree_setup="echo no such package; exit 3")
+
+    said = night.run("--jobs", 2)
+
+    assert said.code == 1 and "no such package" in said.err
+    assert not agent.sessions and night.states == {"S-01": "todo"}

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.support.agent import finish
 from tests.support.night import story
 from todo_loop.processes import lock
 
@@ -135,3 +136,13 @@ def test_from_a_subfolder_the_error_names_the_projects_folder(night):
     (night.root / "src").mkdir()
 
     assert f"todo-loop -C {night.root}" in night.cli("-C", night.root / "src", "run").err
+
+
+def test_the_run_says_what_it_cannot_promise(night, agent):
+    night.write(story(1), story(2, model="codex"))
+    agent.will(finish(cost=None))
+
+    said = night.run("--budget", 5)
+
+    assert "a closed lid still" in said.out and "codex gives no cost" in said.out
+    assert "The agent gave no cost figures" in said.out
