@@ -40,6 +40,10 @@ class Project:
         return self.state / "runs"
 
     @property
+    def history_file(self) -> Path:
+        return self.runs / "history.log"
+
+    @property
     def live_file(self) -> Path:
         """What the run is doing. Its time of change is the run's last sign of life."""
         return self.runs / "live.json"

@@ -128,7 +128,7 @@ def _is_hook_of_run(books: Books) -> bool:
 
 def _from_history(books: Books) -> tuple[float | None, dict[str, float]]:
     """When history.log begins, and when it says that each story was finished. It can be older than the journal."""
-    path = books.project.runs / "history.log"
+    path = books.project.history_file
     lines = _SESSION_LINE.findall(path.read_text("utf-8", "replace") if path.exists() else "")
     finished = {
         canonical_id(story) or story: _moment(began, path) + int(seconds)

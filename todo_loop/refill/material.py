@@ -77,7 +77,7 @@ def from_supervisor(journal: Journal) -> list[Item]:
 
 
 def _from_history(journal: Journal) -> Iterator[Item]:
-    path = journal.project.runs / "history.log"
+    path = journal.project.history_file
     sessions = _sessions(journal)
     interruptions: Counter[str] = Counter()
     for line in path.read_text("utf-8", "replace").splitlines() if path.exists() else ():

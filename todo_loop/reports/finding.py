@@ -63,7 +63,7 @@ def stories_in_history(project: Project, stamp: str) -> list[str]:
     """The stories that history.log puts between this run's start and the next one's."""
     following = min((other for other in _folders(project) if other > stamp), default="9")
     try:
-        lines = files.read_text(project.runs / "history.log").splitlines()
+        lines = files.read_text(project.history_file).splitlines()
     except UserError:
         return []
     sessions = (words for line in lines if len(words := line.split(" ", 2)) > 2)
