@@ -19,6 +19,7 @@ from todo_loop.notify.message import Message, inert
 _ANSWER_SEC = 10
 # The server says something to a listener every 45 seconds.
 _SILENCE_SEC = 120
+_PROBES = 5
 _LONGEST_LINE = 100_000
 # ntfy turns a longer message into a file.
 BODY_BYTES = 4096
@@ -54,6 +55,11 @@ class Topic:
 
     def is_open(self) -> bool:
         """Whether it can be read or written without credentials."""
+        # ntfy can take a stranger's request for that of a user who calls from the same address at that moment.
+        # An open topic lets every probe in, so asking again never passes one off as private.
+        return all(self._probe() for _ in range(_PROBES))
+
+    def _probe(self) -> bool:
         # The server checks the right to write before it rejects this priority, so nothing is posted.
         return self._lets_in("/auth", None) or self._lets_in("?priority=probe&cache=no", b"")
 
