@@ -146,3 +146,11 @@ def test_the_run_says_what_it_cannot_promise(night, agent):
 
     assert "a closed lid still" in said.out and "codex gives no cost" in said.out
     assert "The agent gave no cost figures" in said.out
+
+
+def test_adding_a_story_keeps_the_session_state_current(night):
+    night.write()
+
+    night.cli("add", "Mine")
+
+    assert "Start S-01: Mine" in (night.state / "SESSION-STATE.md").read_text()

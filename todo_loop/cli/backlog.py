@@ -14,7 +14,7 @@ from todo_loop.backlog.picking import ready, why_waiting
 from todo_loop.backlog.story import Draft, Field, Kind, State, Story
 from todo_loop.backlog.words import DEFAULT_MODEL, FINISHED, require_kind, require_state
 from todo_loop.cli import story_options as options
-from todo_loop.cli.context import JsonFlag, invocation, say, show_json, users_invocation, warn
+from todo_loop.cli.context import JsonFlag, invocation, say, show_json, users_invocation
 from todo_loop.errors import UserError
 from todo_loop.stats.charts import aligned
 
@@ -72,23 +72,19 @@ def add(
 
 
 def _added(context: typer.Context, draft: Draft) -> tuple[Backlog, Story]:
-    from todo_loop.books.books import Books
-
-    here = users_invocation(context)
+    books = users_invocation(context).books
     if draft.state is State.APPROVED:
         raise UserError(
             "A story cannot begin as `approved`.",
             fix="Add it with --state awaiting-approval and --effects, then use `todo-loop approve`.",
         )
-    books = Books(here.project, here.clock, warn)
 
     def change(editor: Editor) -> tuple[Backlog, Story]:
         editor.backlog.require_sound()
         [id] = books.add(editor, [draft], origin="user")
         return editor.backlog, editor.backlog.require(id)
 
-    with closing(books.journal):
-        return books.edit(change)
+    return books.edit(change)
 
 
 @app.command("list")
